@@ -1,0 +1,1 @@
+"""Maps for people to look at. These need no database."""

@@ -1,0 +1,21 @@
+"""What fmindex raises. Each message is one line: what was wrong, and what to do next."""
+
+
+class Error(Exception):
+    """The base of all errors below."""
+
+
+class InputError(Error, ValueError):
+    """An argument, query, table or column does not suit the request."""
+
+
+class GeometryError(InputError):
+    """A distance function broke the geometry that it declares."""
+
+
+class NoSuchIndexError(Error, LookupError):
+    """The database has no index of that name."""
+
+
+class ServerError(Error):
+    """PostgreSQL could not be reached or started, or refused the work."""

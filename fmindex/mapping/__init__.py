@@ -1,0 +1,1 @@
+"""Mappings turn values into images whose distances never overstate the true ones."""

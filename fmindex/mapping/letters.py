@@ -1,0 +1,45 @@
+"""Strings, as their length and their counts of letters in a few groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fmindex.mapping.base import HEAD_AXES, Floats, Images, Integers, Mapping
+
+BUCKETS = 509
+
+
+@dataclass(frozen=True)
+class LetterCounts(Mapping):
+    """One edit changes two of these numbers by one each at most, so L1 / 2 ≤ edit distance."""
+
+    kind = "letters"
+    norm = "l1"
+
+    groups: Floats  # the group of each code point, modulo BUCKETS
+
+    @classmethod
+    def fit(cls, sample: Sequence[str]) -> Self:
+        """Share out the letters, commonest first, so that the groups are about equally common."""
+        frequency = np.bincount(_buckets(sample), minlength=BUCKETS)
+        loads = np.zeros(min(HEAD_AXES - 1, max(1, np.count_nonzero(frequency))))
+        groups = np.zeros(BUCKETS)
+        for bucket in np.argsort(-frequency, kind="stable"):
+            groups[bucket] = lightest = loads.argmin()
+            loads[lightest] += frequency[bucket] + 0.5
+        return cls(groups)
+
+    def map(self, features: Sequence[str]) -> Images:
+        width = int(self.groups.max()) + 1
+        lengths = np.fromiter(map(len, features), np.intp, len(features))
+        cells = np.repeat(np.arange(len(features)) * width, lengths)
+        cells += self.groups.astype(np.intp)[_buckets(features)]
+        counts = np.bincount(cells, minlength=len(features) * width).reshape(-1, width)
+        head = np.column_stack([lengths, counts]) / 2
+        return Images(head, head[:, :0])
+
+
+def _buckets(strings: Sequence[str]) -> Integers:
+    return (np.frombuffer("".join(strings).encode("utf-32-le"), "<u4") % BUCKETS).astype(np.intp)
