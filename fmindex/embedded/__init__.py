@@ -1,0 +1,1 @@
+"""A real PostgreSQL that starts by itself."""
