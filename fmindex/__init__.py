@@ -1,0 +1,39 @@
+"""Exact similarity search under any distance, in stock PostgreSQL."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fmindex import metrics
+from fmindex.connection import connect
+from fmindex.errors import Error, GeometryError, InputError, NoSuchIndexError, ServerError
+from fmindex.index import Index
+from fmindex.metrics.user import metric
+from fmindex.search import Match
+
+if TYPE_CHECKING:
+    from fmindex.analysis.fastmap import FastMap
+    from fmindex.analysis.stress import stress
+
+__all__ = [
+    "Error",
+    "FastMap",
+    "GeometryError",
+    "Index",
+    "InputError",
+    "Match",
+    "NoSuchIndexError",
+    "ServerError",
+    "connect",
+    "metric",
+    "metrics",
+    "stress",
+]
+
+# These load scikit-learn and SciPy, which a search should not wait for.
+_LAZY = {"FastMap": "fmindex.analysis.fastmap", "stress": "fmindex.analysis.stress"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'fmindex' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)

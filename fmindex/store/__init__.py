@@ -1,0 +1,1 @@
+"""All SQL, in the templates under `sql/`, and all database I/O."""

@@ -1,0 +1,55 @@
+"""PostgreSQL's binary forms of arrays, cubes and COPY rows. All numbers are big-endian."""
+
+import struct
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fmindex.mapping.base import Floats
+
+COPY_START = b"PGCOPY\n\xff\r\n\0" + bytes(8)
+COPY_END = b"\xff\xff"
+NULL = b"\xff\xff\xff\xff"
+BIGINT = 20  # its type oid
+
+_ARRAY = struct.Struct(">iiIii")  # dimensions, whether it has NULLs, element type, length, first subscript
+_ELEMENTS = {700: np.dtype(">f4"), 701: np.dtype(">f8")}
+_POINT = 1 << 31
+_NO_VECTOR = np.empty(0)
+
+
+def vector(array: bytes) -> NDArray[Any]:
+    """The numbers of a real[] or float8[], as a view. One that is nested or has a NULL gives none."""
+    if len(array) <= _ARRAY.size:
+        return _NO_VECTOR
+    dimensions, _, element, length, _ = _ARRAY.unpack_from(array)
+    dtype = _ELEMENTS[element]
+    step = 4 + dtype.itemsize
+    if dimensions != 1 or len(array) != _ARRAY.size + length * step:
+        return _NO_VECTOR
+    return np.ndarray(length, dtype, array, _ARRAY.size + 4, (step,))
+
+
+def field(content: bytes) -> bytes:
+    return len(content).to_bytes(4) + content
+
+
+def array_field(element_type: int, elements: NDArray[np.uint8]) -> bytes:
+    return field(_ARRAY.pack(1, 0, element_type, len(elements), 1) + elements.tobytes())
+
+
+def bigint_fields(numbers: NDArray[Any]) -> NDArray[np.uint8]:
+    """A row of bytes for each number, which serves as a COPY field or as an array's element."""
+    return _fields((8,), numbers.astype(">i8")[:, None])
+
+
+def point_fields(points: Floats) -> NDArray[np.uint8]:
+    """The same for cubes. Points with no axes are NULL."""
+    axes = points.shape[1]
+    return _fields((4 + 8 * axes, _POINT | axes) if axes else (0xFFFFFFFF,), points.astype(">f8"))
+
+
+def _fields(start: tuple[int, ...], rows: NDArray[Any]) -> NDArray[np.uint8]:
+    prefix = np.array(start, ">u4").view(np.uint8)
+    return np.hstack([np.broadcast_to(prefix, (len(rows), len(prefix))), rows.view(np.uint8)])

@@ -1,0 +1,46 @@
+"""Storing and loading a fitted mapping, with its pivot rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from fmindex.metrics.base import Fit, Fitting
+from fmindex.store import binary
+from fmindex.store.definition import Definition
+from fmindex.store.reader import Sampled
+from fmindex.store.session import run
+from fmindex.store.values import array_text, for_function
+
+
+class StoredFit(NamedTuple):
+    id: str
+    fit: Fit
+
+
+def save(connection: Connection, definition: Definition, fitting: Fitting, sample: Sequence[Sampled]) -> None:
+    sql = definition.sql("index/upkeep.sql")
+    for name, numbers in fitting.mapping.parameters().items():
+        run(
+            connection,
+            sql.save_parameter(),
+            name=name,
+            shape=list(numbers.shape),
+            numbers=array_text(numbers),
+        )
+    run(connection, sql.slice_axes())
+    for number, pivot in enumerate(fitting.pivots):
+        run(connection, sql.save_pivot(), number=number, part=sample[pivot].part, place=sample[pivot].place)
+
+
+def load(connection: Connection, definition: Definition) -> StoredFit | None:
+    """None if there is no mapping, or none that this caller may see."""
+    rows = run(connection, definition.sql("index/calls.sql").fit()).all()
+    kind = definition.traits.mapping
+    if kind is None or not rows or rows[0].id is None:
+        return None
+    parameters = {
+        row.name: binary.vector(row.numbers).astype(float).reshape(row.shape)[()] for row in rows if row.name
+    }
+    pivots = [for_function(definition, row.value) for row in rows if not row.name]
+    return StoredFit(rows[0].id, Fit(rows[0].method, kind(**parameters), pivots))

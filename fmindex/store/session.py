@@ -1,0 +1,129 @@
+"""Running statements on the caller's connection."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import psycopg
+from sqlalchemy import Connection, CursorResult, Engine, text
+from sqlalchemy.exc import DBAPIError
+
+from fmindex.errors import InputError, ServerError
+from fmindex.store import templates
+
+if TYPE_CHECKING:
+    from sqlalchemy.orm import Session
+
+Bind: TypeAlias = "Connection | Session | Engine"
+
+LOCK_WAIT = "100ms"
+LOCK_PATIENCE = 60.0  # seconds
+ADVICE = {
+    "42501": "Use a role that has this right.",
+    "2BP01": "Drop what depends on it first.",
+    "25006": "Connect to the primary, in a transaction that may write.",
+}
+
+
+def run(connection: Connection, sql: str, /, **parameters: Any) -> CursorResult[Any]:
+    return connection.execute(text(sql), parameters)
+
+
+def run_script(connection: Connection, script: str) -> None:
+    """Run several statements as one, which any driver can."""
+    run(connection, templates.fixed("database.sql").script(script))
+
+
+@contextmanager
+def connected(bind: Bind, doing: str) -> Iterator[Connection]:
+    """The caller's connection as it is, or for an Engine one in a transaction of its own."""
+    with explained(doing):
+        if isinstance(bind, Engine):
+            with bind.begin() as connection:
+                yield connection
+        elif isinstance(bind, Connection):
+            yield bind
+        elif hasattr(bind, "autoflush") and not hasattr(bind, "run_sync"):
+            if bind.autoflush:
+                bind.flush()
+            yield bind.connection()
+        else:
+            raise InputError(
+                f"Expected a SQLAlchemy Connection, Session or Engine, not {type(bind).__name__}: "
+                "get one from fmindex.connect(dsn), or with asyncio use run_sync."
+            )
+
+
+@contextmanager
+def explained(doing: str) -> Iterator[None]:
+    """Turn a driver's error into one line."""
+    try:
+        yield
+    except (DBAPIError, psycopg.Error) as error:
+        advice = ADVICE.get(sqlstate(error), "")
+        if "row-level security" in message(error):
+            advice = "Use a role that sees every row, such as one with BYPASSRLS."
+        raise ServerError(f"Could not {doing}: {message(error)}. {advice}".strip()) from error
+
+
+def sqlstate(error: Exception) -> str:
+    return getattr(getattr(error, "orig", error), "sqlstate", None) or ""
+
+
+def message(error: Exception) -> str:
+    cause = getattr(error, "orig", error)
+    if isinstance(cause, psycopg.Error) and cause.diag.message_primary:
+        detail = f" ({cause.diag.message_detail})" if cause.diag.message_detail else ""
+        return " ".join(f"{cause.diag.message_primary}{detail}".split())
+    return str(cause).strip().partition("\n")[0].rstrip(".")
+
+
+def is_autocommit(connection: Connection) -> bool:
+    return bool(getattr(connection.connection.dbapi_connection, "autocommit", False))
+
+
+@contextmanager
+def atomic(connection: Connection) -> Iterator[None]:
+    """All or nothing, and a failure leaves the caller's transaction alive."""
+    if not is_autocommit(connection) or connection.info.get("fmindex in transaction"):
+        with connection.begin_nested():
+            yield
+        return
+    run(connection, "BEGIN")
+    connection.info["fmindex in transaction"] = True
+    try:
+        yield
+        run(connection, "COMMIT")
+    except BaseException:
+        run(connection, "ROLLBACK")
+        raise
+    finally:
+        del connection.info["fmindex in transaction"]
+
+
+def set_locally(connection: Connection, name: str, value: str) -> None:
+    run(connection, templates.fixed("database.sql").set_locally(), name=name, value=value)
+
+
+def without_queueing(connection: Connection, table: str, work: Callable[[], None]) -> None:
+    """Do work that needs strong locks. All traffic queues behind one who waits for such a lock, so wait
+    only briefly, let go, and try again."""
+    usual = run(connection, templates.fixed("database.sql").setting(), name="lock_timeout").scalar_one()
+    deadline = time.monotonic() + LOCK_PATIENCE
+    while True:
+        try:
+            with atomic(connection):
+                set_locally(connection, "lock_timeout", LOCK_WAIT)
+                work()
+                set_locally(connection, "lock_timeout", usual)
+            return
+        except DBAPIError as error:
+            if sqlstate(error) not in ("55P03", "40P01"):
+                raise
+            if time.monotonic() > deadline:
+                raise ServerError(
+                    f"Another transaction has held a lock on {table} for {LOCK_PATIENCE:.0f} s: "
+                    "find it in pg_stat_activity, or try again once it has ended."
+                ) from error
+            time.sleep(0.3)

@@ -1,0 +1,60 @@
+{# The range query. It sees only images and probes, and so serves every metric. #}
+{% import "index/parts.sql" as p with context %}
+{% set apart = "fmindex." ~ ix.norm %}
+
+{% macro near_heads() -%}
+WITH near AS MATERIALIZED (
+    SELECT l.ids, l.heads FROM {{ ix.own("leaves") }} l
+    WHERE fmindex.box_overlaps(l.box, centre, reach) AND {{ apart }}(l.box, centre) <= reach
+)
+SELECT (SELECT count(*) FROM near), coalesce(array_agg(h.id), '{}')
+FROM (SELECT unnest(n.ids) AS id, unnest(n.heads) AS head FROM near n) h
+WHERE {{ apart }}(h.head, head) <= reach
+{%- endmacro %}
+
+{% macro near_images() -%}
+SELECT count(*), {{ p.keys("array_agg(n.#)") }}, array_agg(n.bound)
+FROM (
+    SELECT {{ p.keys("i.#") }}, {{ apart }}(i.image, image) AS bound FROM {{ ix.own("image") }} i
+    WHERE i.id = ANY (ids) AND (i.image IS NULL OR {{ apart }}(i.image, image) <= reach)
+    LIMIT budget + 1
+) n
+{%- endmacro %}
+
+{% macro start(name, arguments) %}
+CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(head {{ cube }}.cube, image {{ cube }}.cube, {{ arguments }})
+{# cube gives the planner no selectivity, so we choose the index. #}
+STABLE LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $body$
+#variable_conflict use_variable
+DECLARE
+    centre head%TYPE := fmindex.box_axes(head);
+    ids bigint[];
+BEGIN
+{% endmacro %}
+
+{% macro functions() %}
+{# The keys of all rows whose images are within reach, or more than `budget` of them. #}
+{{ start("filter", "reach float8, budget bigint, OUT leaves bigint, OUT heads bigint, OUT images bigint, "
+                   ~ p.keys("OUT # @[]") ~ ", OUT bounds float8[]") }}
+    {{ near_heads() }} INTO leaves, ids;
+    heads := cardinality(ids);
+    {{ near_images() }} INTO images, {{ p.keys() }}, bounds;
+END $body$;
+
+{# The keys of rows that are probably near. They only set a radius, so a poor guess costs only time. #}
+{{ start("seeds", "wanted bigint, OUT found_rows bigint, " ~ p.keys("OUT # @[]")) }}
+    ids := ARRAY(
+        SELECT h.id FROM (
+            SELECT unnest(n.ids) AS id, unnest(n.heads) AS head FROM (
+                SELECT l.ids, l.heads FROM {{ ix.own("leaves") }} l
+                ORDER BY {{ apart }}(l.box, centre) LIMIT 28 + wanted / 6
+            ) n
+        ) h ORDER BY {{ apart }}(h.head, head) LIMIT 120 + 3 * wanted
+    );
+    SELECT count(*), {{ p.keys("array_agg(n.#)") }} INTO found_rows, {{ p.keys() }} FROM (
+        SELECT {{ p.keys("i.#") }} FROM unnest(ids) WITH ORDINALITY h (id, place)
+        JOIN {{ ix.own("image") }} i ON i.id = h.id
+        ORDER BY {{ apart }}(i.image, image), h.place LIMIT wanted
+    ) n;
+END $body$;
+{% endmacro %}

@@ -1,0 +1,55 @@
+{% import "index/parts.sql" as p with context %}
+{% set key_columns %}{% for key in ix.keys %}{{ key.alias }} {{ key.type }}{{ key.collate }}{{ ", " if not loop.last }}{% endfor %}{% endset %}
+
+{# No constraints here: nothing of ours may fail a user's write or restore. #}
+CREATE TABLE {{ ix.own("pending") }} ({{ key_columns }}, logged_at timestamptz DEFAULT now());
+
+{# A leaf holds the heads of a few dozen near rows, on one page. `ids` lead to their images. #}
+CREATE TABLE {{ ix.own("leaf") }} (
+    id bigint,
+    segment int,
+    box {{ cube }}.cube GENERATED ALWAYS AS (fmindex.bounding_box(heads)) STORED,
+    ids bigint[],
+    heads {{ cube }}.cube[]
+);
+CREATE INDEX {{ ix.local("leaf_box") }} ON {{ ix.own("leaf") }} USING gist (box);
+CREATE INDEX {{ ix.local("leaf_id") }} ON {{ ix.own("leaf") }} (id);
+{# Without statistics the planner has no values that it could hand to a curious reader's operator. #}
+ALTER TABLE {{ ix.own("leaf") }} ALTER ids SET STORAGE PLAIN, ALTER heads SET STORAGE PLAIN,
+    ALTER box SET STATISTICS 0, ALTER ids SET STATISTICS 0, ALTER heads SET STATISTICS 0;
+
+{# `image` is NULL where the head says it all. #}
+CREATE TABLE {{ ix.own("image") }} (id bigint, leaf bigint, image {{ cube }}.cube, {{ key_columns }});
+CREATE INDEX {{ ix.local("image_id") }} ON {{ ix.own("image") }} (id);
+CREATE INDEX {{ ix.local("image_keys") }} ON {{ ix.own("image") }} ({{ p.keys() }});
+ALTER TABLE {{ ix.own("image") }} ALTER image SET STATISTICS 0;
+
+CREATE TABLE {{ ix.own("unusable") }} (is_null boolean, {{ key_columns }});
+CREATE INDEX {{ ix.local("unusable_set") }} ON {{ ix.own("unusable") }} (is_null) WHERE NOT is_null;
+
+CREATE TABLE {{ ix.own("pivot") }} (number int, value {{ ix.value.type }}, {{ key_columns }});
+
+{# The mapping's numbers, and its axes again in the form that SQL can multiply. #}
+CREATE TABLE {{ ix.own("parameter") }} (name text, shape int[], numbers float8[]);
+CREATE TABLE {{ ix.own("axis") }} (number int, part int, slice {{ cube }}.cube);
+
+{% for table in tables %}
+ALTER TABLE {{ ix.own(table) }} REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY;
+CREATE POLICY readers ON {{ ix.own(table) }} FOR SELECT USING ((SELECT fmindex.may_read({{ ix.name }})));
+GRANT SELECT ON {{ ix.own(table) }} TO PUBLIC;
+{% endfor %}
+
+{# Under a policy the planner may not use GiST, as cube's operators are not leakproof. This view makes the same
+   test, once, before any row is read. The subquery makes it read-only. #}
+CREATE VIEW {{ ix.own("leaves") }} AS
+SELECT l.box, l.ids, l.heads FROM (SELECT * FROM {{ ix.own("leaf") }}) l WHERE fmindex.may_read({{ ix.name }});
+GRANT SELECT ON {{ ix.own("leaves") }} TO PUBLIC;
+
+{# Writers run this through the triggers. They cannot call it themselves, as they cannot use its schema. #}
+CREATE FUNCTION {{ ix.log }}({{ p.keys("@") }}) RETURNS boolean
+SECURITY DEFINER LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $body$
+BEGIN
+    INSERT INTO {{ ix.own("pending") }} VALUES ({% for key in ix.keys %}${{ loop.index }}{{ ", " if not loop.last }}{% endfor %});
+    RETURN false;
+END $body$;
+GRANT EXECUTE ON FUNCTION {{ ix.log }} TO PUBLIC;

@@ -1,0 +1,17 @@
+{# The twin of mapping/letters.py. Its arithmetic is exact, so it needs no slack. #}
+{% macro declare() %}
+    groups int[]; counts float8[]; letter text; slot int;
+{% endmacro %}
+
+{% macro probe(point) %}
+    SELECT o.numbers INTO groups FROM {{ ix.own("parameter") }} o WHERE o.name = 'groups';
+    counts := length({{ point }}) / float8 '2' || array_fill(float8 '0', ARRAY[(SELECT max(g) + 1 FROM unnest(groups) g)]);
+    FOREACH letter IN ARRAY string_to_array({{ point }}, NULL) LOOP
+        slot := groups[ascii(letter) % cardinality(groups) + 1] + 2;
+        counts[slot] := counts[slot] + 0.5;
+    END LOOP;
+    head := fmindex.as_cube(counts);
+    image := head;
+{% endmacro %}
+
+{% macro reach(radius) %}least({{ radius }}, 1e30){% endmacro %}

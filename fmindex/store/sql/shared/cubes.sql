@@ -1,0 +1,30 @@
+{# Our names for cube's operators. They are bound here and inlined by the planner, so GiST still serves them,
+   while readers need no rights on the extension's schema, and the extension is free to move. #}
+{% set pure = "IMMUTABLE PARALLEL SAFE" %}
+
+CREATE OR REPLACE FUNCTION fmindex.as_cube(numbers float8[]) RETURNS {{ cube }}.cube {{ pure }}
+RETURN {{ cube }}.cube(numbers);
+
+{% for norm, operator in [("l1", "<#>"), ("l2", "<->"), ("linf", "<=>")] %}
+CREATE OR REPLACE FUNCTION fmindex.{{ norm }}(a {{ cube }}.cube, b {{ cube }}.cube) RETURNS float8 {{ pure }}
+RETURN a OPERATOR({{ cube }}.{{ operator }}) b;
+{% endfor %}
+
+CREATE OR REPLACE FUNCTION fmindex.box_overlaps(box {{ cube }}.cube, centre {{ cube }}.cube, reach float8)
+RETURNS boolean {{ pure }}
+RETURN box OPERATOR({{ cube }}.&&) {{ cube }}.cube_enlarge(centre, reach, 0);
+
+{# The part of a head that goes into GiST. #}
+CREATE OR REPLACE FUNCTION fmindex.box_axes(head {{ cube }}.cube) RETURNS {{ cube }}.cube {{ pure }}
+RETURN {{ cube }}.cube_subset(head, (ARRAY[{{ range(1, 17) | join(", ") }}])[1:{{ cube }}.cube_dim(head)]);
+
+CREATE OR REPLACE AGGREGATE fmindex.cube_union({{ cube }}.cube) (
+    SFUNC = {{ cube }}.cube_union, STYPE = {{ cube }}.cube
+);
+
+CREATE OR REPLACE FUNCTION fmindex.bounding_box(heads {{ cube }}.cube[]) RETURNS {{ cube }}.cube {{ pure }}
+RETURN (SELECT fmindex.box_axes(fmindex.cube_union(u.head)) FROM (SELECT unnest(heads) AS head) u);
+
+{# A vector of any length, in cubes of 100 numbers. #}
+CREATE OR REPLACE FUNCTION fmindex.slices(numbers float8[]) RETURNS {{ cube }}.cube[] {{ pure }}
+RETURN ARRAY(SELECT fmindex.as_cube(numbers[i:i + 99]) FROM generate_series(1, cardinality(numbers), 100) i);

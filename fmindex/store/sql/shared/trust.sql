@@ -1,0 +1,123 @@
+{# Whether an index can be trusted with a search, for this caller in this snapshot. #}
+{% set reads = "STABLE LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan " ~ fixed_path %}
+
+{# A table, its partitions and its inheritance children. Like a scan, and unlike pg_inherits,
+   pg_partition_tree sees partitions that were attached after the snapshot. #}
+CREATE OR REPLACE FUNCTION fmindex.family(root regclass) RETURNS SETOF oid STABLE
+BEGIN ATOMIC
+    WITH RECURSIVE heirs (id) AS (
+        SELECT root::oid UNION SELECT i.inhrelid FROM pg_inherits i JOIN heirs h ON i.inhparent = h.id
+    )
+    SELECT h.id FROM heirs h UNION SELECT p.relid::oid FROM pg_partition_tree(root) p;
+END;
+
+CREATE OR REPLACE FUNCTION fmindex.trigger_names(index_name text) RETURNS name[] IMMUTABLE
+RETURN ARRAY[
+    {% for event in ["insert", "update", "delete"] %}'fmindex_' || index_name || '_{{ event }}'{{ "," if not loop.last }} {% endfor %}
+
+]::name[];
+
+{# All that must stay as it is for every write to reach the log. Any change to a trigger changes its xmin,
+   so turning one off and on again shows. Our own table's oid shows an index that was dropped and made anew. #}
+CREATE OR REPLACE FUNCTION fmindex.wiring(entry fmindex.catalog) RETURNS text {{ reads }} AS $body$
+BEGIN
+    RETURN to_regclass(format('fmindex.%I', entry.name || '_pending'))::oid || ' ' || (
+        SELECT string_agg(concat(
+            f.id,
+            ARRAY(
+                SELECT concat_ws('/', t.oid, t.xmin, t.tgenabled) FROM pg_trigger t
+                WHERE t.tgrelid = f.id AND t.tgname = ANY (fmindex.trigger_names(entry.name)) ORDER BY t.tgname
+            ),
+            ARRAY(
+                SELECT concat_ws('/', a.attnum, CASE WHEN a.attgenerated <> '' THEN (
+                    SELECT d.oid FROM pg_attrdef d WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum
+                ) END)
+                FROM unnest(entry.column_names) WITH ORDINALITY c (name, place)
+                JOIN pg_attribute a ON a.attrelid = f.id AND a.attname = c.name::name ORDER BY c.place
+            )
+        ), ' ' ORDER BY f.id)
+        FROM fmindex.family(entry.relation) f (id)
+    );
+END $body$;
+
+{# Changes with TRUNCATE, which fires no row trigger. Answers stay right, but the images should go. #}
+CREATE OR REPLACE FUNCTION fmindex.files(root regclass) RETURNS text STABLE
+RETURN ARRAY(SELECT pg_relation_filenode(f.id) FROM fmindex.family(root) f (id) ORDER BY f.id)::text;
+
+{# The policy on our tables: they show nothing to a role that cannot read all the rows that they came from. #}
+CREATE OR REPLACE FUNCTION fmindex.may_read(index_name text) RETURNS boolean {{ reads }} AS $body$
+BEGIN
+    RETURN EXISTS (
+        SELECT FROM fmindex.catalog e JOIN pg_class c ON c.oid = e.relation
+        WHERE e.name = index_name AND NOT row_security_active(c.oid)
+          AND has_schema_privilege(c.relnamespace, 'USAGE')
+          AND (has_table_privilege(c.oid, 'SELECT') OR NOT EXISTS (
+              SELECT FROM unnest(e.column_names, e.column_numbers) w (name, number)
+              LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = w.number AND a.attname = w.name
+              WHERE has_column_privilege(c.oid, a.attnum, 'SELECT') IS NOT TRUE
+          ))
+    );
+END $body$;
+
+{# An index belongs to names, so that it goes over to a table that is swapped in.
+   Where the names lead nowhere, it follows its triggers to what was renamed. NULLs if that is gone too. #}
+CREATE OR REPLACE FUNCTION fmindex.locate(index_name text, OUT relation regclass, OUT column_names text[])
+{{ reads }} AS $body$
+BEGIN
+    SELECT c.oid, e.column_names INTO relation, column_names
+    FROM fmindex.catalog e
+    JOIN pg_namespace n ON n.nspname = e.table_schema::name
+    JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = e.table_name::name
+    WHERE e.name = index_name
+      AND e.column_names <@ ARRAY(SELECT a.attname::text COLLATE "default" FROM pg_attribute a WHERE a.attrelid = c.oid);
+    IF FOUND THEN RETURN; END IF;
+    SELECT e.relation, ARRAY(
+        SELECT a.attname::text FROM unnest(e.column_numbers) WITH ORDINALITY w (number, place)
+        JOIN pg_attribute a ON a.attrelid = e.relation AND a.attnum = w.number ORDER BY w.place
+    ) INTO relation, column_names
+    FROM fmindex.catalog e JOIN pg_trigger t ON t.oid = e.trigger AND t.tgrelid = e.relation
+    WHERE e.name = index_name;
+END $body$;
+
+{# The rows under their present names, as SQL that gives the columns value, k1, k2 and so on. #}
+CREATE OR REPLACE FUNCTION fmindex.source(index_name text) RETURNS text {{ reads }} AS $body$
+BEGIN
+    RETURN (
+        SELECT format('SELECT %s FROM %s', string_agg(
+            format('%I AS %s', c.name, CASE c.place WHEN 1 THEN 'value' ELSE 'k' || (c.place - 1) END), ', '
+        ), l.relation)
+        FROM fmindex.locate(index_name) l, unnest(l.column_names) WITH ORDINALITY c (name, place)
+        GROUP BY l.relation
+    );
+END $body$;
+
+{# Why a search must scan, or NULL. #}
+CREATE OR REPLACE FUNCTION fmindex.doubt(index_name text) RETURNS text {{ reads }} AS $body$
+DECLARE
+    entry fmindex.catalog;
+    fit fmindex.fit;
+    named regclass;
+BEGIN
+    SELECT * INTO entry FROM fmindex.catalog e WHERE e.name = index_name;
+    IF NOT FOUND THEN RETURN 'this snapshot is older than the index'; END IF;
+    IF has_schema_privilege(to_regnamespace(quote_ident(entry.table_schema)), 'USAGE') THEN
+        named := to_regclass(format('%I.%I', entry.table_schema, entry.table_name));
+    END IF;
+    IF named IS DISTINCT FROM entry.relation THEN
+        RETURN CASE
+            WHEN (fmindex.locate(index_name)).relation IS NULL THEN 'the table is gone: make it again, or drop the index'
+            WHEN named IS NULL AND NOT fmindex.may_read(index_name) THEN 'this role may not read the table'
+            ELSE 'the table was renamed or replaced: run fmindex reindex'
+        END;
+    END IF;
+    IF row_security_active(named) THEN RETURN 'row-level security applies to this role'; END IF;
+    IF NOT fmindex.may_read(index_name) THEN RETURN 'this role may not read the indexed columns'; END IF;
+    IF entry.geometry = 'none' THEN RETURN 'the geometry "none" gives no bound to filter by'; END IF;
+    SELECT * INTO fit FROM fmindex.fit f WHERE f.name = index_name;
+    RETURN CASE
+        WHEN NOT FOUND THEN 'not fitted yet: run fmindex reindex'
+        WHEN fit.method IS NULL THEN 'there were no usable rows to fit: run fmindex reindex once there are'
+        WHEN fit.wiring IS DISTINCT FROM fmindex.wiring(entry)
+            THEN 'triggers, columns or partitions changed, so writes may have been missed: run fmindex reindex'
+    END;
+END $body$;

@@ -1,0 +1,124 @@
+{# Distances between a row's vector v, an array of any type, and a checked query q. NULL means undefined.
+
+   The exact ones sum in order, in float64. The estimates run on cubes, several times faster, and round
+   differently. PostgreSQL raises errors on overflow and underflow, hence the limits near 1e±150.
+   These run once a row, under the search_path that their caller has fixed. #}
+{% set pure = "IMMUTABLE STRICT PARALLEL SAFE" %}
+
+{% macro flushed(x) %}CASE WHEN abs({{ x }}) < 1e-150 THEN 0 ELSE {{ x }} END{% endmacro %}
+{% macro in_range(v) %}(float8 '1e150' >= ALL ({{ v }}) AND float8 '-1e150' <= ALL ({{ v }})){% endmacro %}
+{% macro require_shape() %}
+    IF cardinality(v) <> cardinality(q) OR array_ndims(v) <> 1 THEN RETURN NULL; END IF;
+    IF array_position(v, NULL) IS NOT NULL THEN RETURN NULL; END IF;
+{% endmacro %}
+
+CREATE OR REPLACE FUNCTION fmindex.length(v float8[]) RETURNS float8 {{ pure }} LANGUAGE plpgsql AS $body$
+BEGIN
+    RETURN (SELECT sqrt(sum(u.x * u.x)) FROM (SELECT unnest(v) AS x) u WHERE abs(u.x) >= 1e-150);
+END $body$;
+
+{# v at length 1. A vector that is too short to have a direction gives zeros. #}
+CREATE OR REPLACE FUNCTION fmindex.direction(v float8[]) RETURNS float8[] {{ pure }} LANGUAGE plpgsql AS $body$
+DECLARE
+    length float8 := coalesce(fmindex.length(v), 1);
+BEGIN
+    RETURN ARRAY(SELECT {{ flushed("u.x") }} / length FROM (SELECT unnest(v) AS x) u);
+END $body$;
+
+CREATE OR REPLACE FUNCTION fmindex.l2_distance(v anyarray, q float8[]) RETURNS float8
+{{ pure }} LANGUAGE plpgsql AS $body$
+BEGIN
+    {{ require_shape() }}
+    IF NOT {{ in_range("v") }} THEN RETURN NULL; END IF;
+    IF cardinality(q) <= 100 THEN
+        RETURN fmindex.l2(fmindex.as_cube(v::float8[]), fmindex.as_cube(q));
+    END IF;
+    RETURN (
+        SELECT sqrt(coalesce(sum((u.a - u.b) * (u.a - u.b)), 0))
+        FROM (SELECT unnest(v)::float8 AS a, unnest(q) AS b) u WHERE abs(u.a - u.b) >= 1e-160
+    );
+END $body$;
+
+{# Gives up with some number above `most` as soon as the distance is known to be there. #}
+CREATE OR REPLACE FUNCTION fmindex.l2_estimate(v anyarray, q float8[], slices {{ cube }}.cube[], most float8)
+RETURNS float8 {{ pure }} LANGUAGE plpgsql AS $body$
+DECLARE
+    start int := array_lower(v, 1);
+    part float8;
+    total float8 := 0;
+BEGIN
+    {{ require_shape() }}
+    FOR i IN 1..cardinality(slices) LOOP
+        part := fmindex.l2(fmindex.as_cube(v[start:start + 99]::float8[]), slices[i]);
+        IF part >= 1e149 THEN RETURN fmindex.l2_distance(v, q); END IF;  -- NaN too
+        total := total + part * part;
+        EXIT WHEN sqrt(total) > most;
+        start := start + 100;
+    END LOOP;
+    RETURN sqrt(total);
+END $body$;
+
+{# Near 0, where 1 − cos would cancel, it is half the squared chord, from differences.
+   Elsewhere the quotient is as precise, and gives right angles exactly. #}
+CREATE OR REPLACE FUNCTION fmindex.cosine_distance(v anyarray, q float8[]) RETURNS float8
+{{ pure }} LANGUAGE plpgsql AS $body$
+DECLARE
+    vq float8; vv float8; qq float8; largest float8; lengths float8; chord float8;
+BEGIN
+    {{ require_shape() }}
+    IF NOT {{ in_range("v") }} THEN RETURN NULL; END IF;
+    SELECT sum(f.a * f.b), sum(f.a * f.a), sum(f.b * f.b), max(abs(f.a)) INTO vq, vv, qq, largest
+    FROM (
+        SELECT {{ flushed("u.a") }} AS a, {{ flushed("u.b") }} AS b
+        FROM (SELECT unnest(v)::float8 AS a, unnest(q) AS b) u OFFSET 0
+    ) f;
+    IF largest < 1e-130 THEN RETURN NULL; END IF;
+    lengths := CASE WHEN least(vv, qq) > 1e-150 AND greatest(vv, qq) < 1e150
+                    THEN sqrt(vv * qq) ELSE sqrt(vv) * sqrt(qq) END;
+    IF vq < 0.99 * lengths THEN RETURN least((lengths - vq) / lengths, 2); END IF;
+    chord := fmindex.l2_distance(fmindex.direction(v::float8[]), fmindex.direction(q));
+    RETURN {{ flushed("chord") }} * chord / 2;
+END $body$;
+
+{# 1 − cos = (|v − q|² − (|v| − |q|)²) / (2·|v|·|q|), which is precise while |v| is not far from |q|, `size`. #}
+CREATE OR REPLACE FUNCTION fmindex.cosine_estimate(v anyarray, q float8[], slices {{ cube }}.cube[], size float8)
+RETURNS float8 {{ pure }} LANGUAGE plpgsql AS $body$
+DECLARE
+    start int := array_lower(v, 1);
+    slice slices%TYPE;
+    apart float8; own float8;
+    total_apart float8 := 0; total_own float8 := 0;
+BEGIN
+    {{ require_shape() }}
+    FOR i IN 1..cardinality(slices) LOOP
+        slice := ARRAY[fmindex.as_cube(v[start:start + 99]::float8[])];
+        apart := fmindex.l2(slice[1], slices[i]);
+        own := fmindex.l2(slice[1], fmindex.as_cube('{0}'));
+        IF greatest(apart, own) >= 1e149 THEN RETURN fmindex.cosine_distance(v, q); END IF;  -- NaN too
+        total_apart := total_apart + apart * apart;
+        total_own := total_own + own * own;
+        start := start + 100;
+    END LOOP;
+    own := sqrt(total_own);
+    IF own NOT BETWEEN greatest(size / 1e4, 1e-120) AND size * 1e4 THEN
+        RETURN fmindex.cosine_distance(v, q);
+    END IF;
+    RETURN greatest((total_apart - (own - size) * (own - size)) / (2 * own * size), 0);
+END $body$;
+
+{# The length that most vectors in `source` have, if that is not `length`. A few rows settle the common case. #}
+CREATE OR REPLACE FUNCTION fmindex.other_length(source text, length int) RETURNS int
+STABLE LANGUAGE plpgsql {{ fixed_path }} AS $body$
+DECLARE
+    commonest int;
+    few bigint;
+BEGIN
+    FOREACH few IN ARRAY '{32, NULL}'::bigint[] LOOP
+        EXECUTE format(
+            'SELECT n FROM (SELECT cardinality(v) AS n FROM (%s) s (v) WHERE cardinality(v) > 0 LIMIT $2) l
+             GROUP BY n ORDER BY count(*) DESC, n = $1 DESC LIMIT 1', source
+        ) INTO commonest USING length, few;
+        EXIT WHEN coalesce(commonest, length) = length;
+    END LOOP;
+    RETURN nullif(commonest, length);
+END $body$;

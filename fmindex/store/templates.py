@@ -1,0 +1,63 @@
+"""Rendering SQL. Users' text enters it only through `name` and `literal`."""
+
+import re
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fmindex.mapping.base import FAR, HEAD_AXES
+
+# Written as escapes, these cannot be taken for a quote, a dollar quote or a driver's placeholder.
+SPECIAL = re.compile(r"""["'\\$%:#@\x00-\x1f]""")
+TABLES = ("pending", "leaf", "image", "unusable", "pivot", "parameter", "axis")
+FUNCTIONS = ("within", "nearest", "search", "estimate", "seeds", "filter", "state")
+
+
+def name(*parts: str) -> str:
+    """A quoted, dotted identifier."""
+    return ".".join(_identifier(part) for part in parts)
+
+
+def literal(text: str) -> str:
+    escaped = SPECIAL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+    return f"'{text}'" if escaped == text else f"E'{escaped}'"
+
+
+def name_as_text(*parts: str) -> str:
+    """A name to send as a parameter, for a cast to regclass."""
+    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
+
+
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(context)
+
+
+def macros(template: str, **context: Any) -> Any:
+    """The template's macros, as attributes that return SQL."""
+    return _environment().get_template(template).make_module(context)
+
+
+@cache
+def fixed(template: str) -> Any:
+    """The macros of a template that is the same for all indexes."""
+    return macros(template)
+
+
+def _identifier(part: str) -> str:
+    escaped = SPECIAL.sub(lambda found: f"\\{ord(found[0]):04x}", part)
+    return f'"{part}"' if escaped == part else f'U&"{escaped}"'
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("fmindex.store", "sql"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals.update(tables=TABLES, functions=FUNCTIONS, far=FAR, head_axes=HEAD_AXES)
+    environment.filters["name"] = name
+    return environment

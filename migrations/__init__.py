@@ -1,0 +1,1 @@
+"""Alembic revisions of the tables that all indexes share. `fmindex.store.schema` applies them."""

@@ -1,0 +1,47 @@
+"""The catalog of indexes, and their fits."""
+
+import sqlalchemy as sa
+from alembic.operations import Operations
+from sqlalchemy.dialects.postgresql import ARRAY, JSONB, OID, REGCLASS
+
+revision = "0001"
+down_revision = None
+
+
+# `op` is an argument because Alembic's global one may be in use by a migration of the user's own.
+def upgrade(op: Operations) -> None:
+    op.execute("CREATE SCHEMA IF NOT EXISTS fmindex_private")
+    op.create_table(
+        "catalog",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("metric", sa.Text, nullable=False),
+        sa.Column("geometry", sa.Text),
+        sa.Column("method", sa.Text, nullable=False),
+        sa.Column("table_schema", sa.Text, nullable=False),
+        sa.Column("table_name", sa.Text, nullable=False),
+        sa.Column("column_names", ARRAY(sa.Text), nullable=False, comment="The indexed column, then the key"),
+        sa.Column("column_types", JSONB, nullable=False),
+        sa.Column("relation", REGCLASS, nullable=False, comment="The table that has the triggers"),
+        sa.Column("column_numbers", ARRAY(sa.SmallInteger), nullable=False),
+        sa.Column("trigger", OID, nullable=False, comment="Vouches for relation and column_numbers"),
+        sa.Column("functions", sa.Text, nullable=False, comment="A digest of the index's SQL functions"),
+        schema="fmindex",
+    )
+    op.create_table(
+        "fit",
+        sa.Column(
+            "name", sa.Text, sa.ForeignKey("fmindex.catalog.name", ondelete="CASCADE"), primary_key=True
+        ),
+        sa.Column("id", sa.Uuid, nullable=False),
+        sa.Column("method", sa.Text, comment="NULL where there is no mapping"),
+        sa.Column("wiring", sa.Text, nullable=False, comment="fmindex.wiring() when fitted"),
+        sa.Column("files", sa.Text, nullable=False, comment="fmindex.files() when fitted"),
+        sa.Column("fitted_rows", sa.BigInteger, nullable=False),
+        sa.Column("changed_rows", sa.BigInteger, nullable=False),
+        sa.Column("rows", sa.BigInteger, nullable=False),
+        sa.Column("unusable", sa.BigInteger, nullable=False),
+        sa.Column("segments", sa.Integer, nullable=False),
+        sa.Column("fitted_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("reindexed_at", sa.DateTime(timezone=True), nullable=False),
+        schema="fmindex",
+    )
