@@ -24,6 +24,7 @@ class Reindexed(NamedTuple):
     """What a reindex did."""
 
     rows: int  # how many it mapped, or took out
+    unusable: int  # how many of those have no distance
     refitted_because: str | None
 
 
@@ -32,7 +33,8 @@ def reindex(engine: Engine, name: str, metric: Metric, full: bool, progress: Pro
         definition = objects.attach(connection, name)
     if definition is None:
         raise InputError(
-            f'The table or column of "{name}" is gone, so its images were cleared: make it again, or drop the index.'
+            f'The table or column of "{name}" is gone, so its images were cleared: '
+            "make it again, or drop the index."
         )
     try:
         with upkeep.snapshot(engine, definition) as job:
@@ -56,8 +58,8 @@ def _do_what_is_due(job: Upkeep, metric: Metric, full: bool, progress: Progress)
         if isinstance(metric, UserMetric) and not metric.still_gives(stored.fit):
             why = "the distance function changed"
         elif due.pending:
-            _update(job, metric, stored.fit, due, progress)
-    return Reindexed(due.pending if why is None else _refit(job, metric, due, progress), why)
+            return Reindexed(due.pending, _update(job, metric, stored.fit, due, progress), None)
+    return Reindexed(0, 0, None) if why is None else Reindexed(*_refit(job, metric, due, progress), why)
 
 
 def _why_refit(due: Due) -> str | None:
@@ -73,19 +75,21 @@ def _why_refit(due: Due) -> str | None:
     return next((reason for reason, holds in reasons.items() if holds), None)
 
 
-def _refit(job: Upkeep, metric: Metric, due: Due, progress: Progress) -> int:
+def _refit(job: Upkeep, metric: Metric, due: Due, progress: Progress) -> tuple[int, int]:
+    """Index the whole table, and count its rows and the unusable ones."""
     progress("Fitting", 0, 1)
     rows, filled = job.count()
     objects.clear(job.connection, job.definition)
     fit = _fit(job, metric, filled) if metric.mapping else None
     progress("Fitting", 1, 1)
     if fit is None:
-        job.finish_fit(None, rows, rows if metric.mapping else rows - filled, 0)
-        return rows
+        unusable = rows if metric.mapping else rows - filled
+        job.finish_fit(None, rows, unusable, 0)
+        return rows, unusable
     with SegmentWriter(job.connection, job.definition, 0, due.last_id) as writer:
         _map_rows(job, metric, fit, writer, rows, progress, pending_only=False)
     job.finish_fit(fit.method, writer.images + writer.unusable, writer.unusable, writer.segments)
-    return rows
+    return rows, writer.unusable
 
 
 def _fit(job: Upkeep, metric: Metric, filled: int) -> Fit | None:
@@ -97,12 +101,14 @@ def _fit(job: Upkeep, metric: Metric, filled: int) -> Fit | None:
     return Fit(fitting.method, fitting.mapping, [values[pivot] for pivot in fitting.pivots])
 
 
-def _update(job: Upkeep, metric: Metric, fit: Fit, due: Due, progress: Progress) -> None:
+def _update(job: Upkeep, metric: Metric, fit: Fit, due: Due, progress: Progress) -> int:
+    """Index the pending rows, and count the unusable ones."""
     images, unusable = job.purge()
     with SegmentWriter(job.connection, job.definition, due.segments, due.last_id) as writer:
         _map_rows(job, metric, fit, writer, due.pending, progress, pending_only=True)
     unusable = writer.unusable - unusable
     job.finish_update(due.pending, writer.images - images + unusable, unusable, writer.segments)
+    return writer.unusable
 
 
 def _map_rows(

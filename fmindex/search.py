@@ -11,7 +11,6 @@ from fmindex.errors import InputError
 from fmindex.mapping.base import PivotMapping, Probe
 from fmindex.metrics.base import Metric
 from fmindex.metrics.user import UserMetric
-from fmindex.metrics.vector import parse_vector
 from fmindex.store import fits
 from fmindex.store.calls import Calls, Report
 from fmindex.store.definition import Definition
@@ -58,10 +57,6 @@ class Search:
         stages = {stage: report[stage] for stage in STAGES if stage in report} | {"matches": len(matches)}
         return Explanation(matches, self.calls.explained(report, k is not None), stages, report["reason"])
 
-    def parse(self, connection: Connection, typed: str) -> Any:
-        """A query from a command line."""
-        return typed
-
 
 class FunctionSearch(Search):
     """For a user's function: the server filters, and the rows come here to be refined.
@@ -90,11 +85,6 @@ class FunctionSearch(Search):
         if len(matches) < k and radius < math.inf:  # seeds changed between the statements
             matches, report = self._refine(connection, query, fit, probe, math.inf, k)
         return matches, report | seeds
-
-    def parse(self, connection: Connection, typed: str) -> Any:
-        if self.calls.definition.source.value.type.is_floats:
-            return parse_vector(typed)
-        return self.calls.value_of_text(connection, typed)
 
     def _probe(self, connection: Connection, query: Any) -> tuple[str | None, Probe | None]:
         fit_id = self.calls.fit_id(connection)

@@ -13,6 +13,7 @@ from fmindex import metrics
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats
 from fmindex.mapping.fastmap import Axes
+from fmindex.metrics.base import Metric
 
 
 class FastMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -81,7 +82,7 @@ class FastMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
         return tags
 
-    def _named(self) -> metrics.Metric:
+    def _named(self) -> Metric:
         return metrics.resolve("l2" if self.metric == "euclidean" else self.metric)
 
     def _objects(self, X: Any, reset: bool) -> Any:

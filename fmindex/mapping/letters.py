@@ -24,7 +24,7 @@ class LetterCounts(Mapping):
     def fit(cls, sample: Sequence[str]) -> Self:
         """Share out the letters, commonest first, so that the groups are about equally common."""
         frequency = np.bincount(_buckets(sample), minlength=BUCKETS)
-        loads = np.zeros(min(HEAD_AXES - 1, max(1, np.count_nonzero(frequency))))
+        loads = np.zeros(min(HEAD_AXES - 1, max(1, int(np.count_nonzero(frequency)))))
         groups = np.zeros(BUCKETS)
         for bucket in np.argsort(-frequency, kind="stable"):
             groups[bucket] = lightest = loads.argmin()
@@ -42,4 +42,4 @@ class LetterCounts(Mapping):
 
 
 def _buckets(strings: Sequence[str]) -> Integers:
-    return (np.frombuffer("".join(strings).encode("utf-32-le"), "<u4") % BUCKETS).astype(np.intp)
+    return np.asarray(np.frombuffer("".join(strings).encode("utf-32-le"), "<u4") % BUCKETS, np.intp)

@@ -68,10 +68,15 @@ def fit_projection(sample: Floats, method: str) -> Choice:
 
 
 def _svd_axes(points: Floats) -> Floats:
-    from sklearn.utils.extmath import randomized_svd  # slow to import, and searches never need it
+    """The top singular vectors, by subspace iteration (Halko, Martinsson and Tropp, 2011).
 
-    _, strengths, axes = randomized_svd(points, min(MOST_AXES - 1, *points.shape), n_iter=4, random_state=0)
-    return np.asarray(axes[strengths > FLAT * np.sqrt(len(points))])
+    Importing scikit-learn's `randomized_svd` would take longer than this does.
+    """
+    sketch = np.random.default_rng(0).standard_normal((points.shape[1], min(MOST_AXES + 20, *points.shape)))
+    for _ in range(4):
+        sketch = np.linalg.qr(points.T @ (points @ sketch))[0]
+    _, strengths, turn = np.linalg.svd(points @ sketch, full_matrices=False)
+    return np.asarray(turn[strengths > FLAT * np.sqrt(len(points))][: MOST_AXES - 1] @ sketch.T)
 
 
 def _fastmap_axes(points: Floats) -> tuple[Floats, list[int]]:

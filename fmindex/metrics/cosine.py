@@ -14,7 +14,7 @@ class Cosine(VectorMetric):
     name = "cosine"
 
     def usable(self, vectors: Floats) -> Mask:
-        return super().usable(vectors) & (abs(vectors).max(axis=1) >= SMALLEST)
+        return np.asarray(super().usable(vectors) & (abs(vectors).max(axis=1) >= SMALLEST))
 
     def points(self, vectors: Floats) -> Floats:
         with np.errstate(invalid="ignore"):

@@ -20,6 +20,10 @@ Distance = Callable[[Any, Any], float]
 # about the row, and stop the work.
 BAD_VALUE = (ArithmeticError, LookupError, TypeError, ValueError)
 TESTED_ROWS = 48
+MAPPINGS: dict[Geometry, type[FastMapCoordinates | PivotDistances]] = {
+    "euclidean": FastMapCoordinates,
+    "metric": PivotDistances,
+}
 
 
 class UserMetric(Metric):
@@ -34,7 +38,7 @@ class UserMetric(Metric):
         self.function = function
         self.name = getattr(function, "__name__", type(function).__name__)
         self.geometry = geometry
-        self.mapping = {"euclidean": FastMapCoordinates, "metric": PivotDistances}.get(geometry)
+        self.mapping = MAPPINGS.get(geometry)
         self.methods = ("auto",) if geometry == "metric" else ("auto", "fastmap")
         self.__doc__ = function.__doc__
 
@@ -97,9 +101,9 @@ class UserMetric(Metric):
         return usable, Images(images.head, images.best)  # a search refines in the order of the full images
 
     def still_gives(self, fit: Fit) -> bool:
-        """Whether the distances among the pivots are as they were, which they are not if the function changed."""
+        """Whether distances among the pivots are as they were. If not, the function has changed."""
         assert isinstance(fit.mapping, PivotMapping)
-        following = np.roll(np.arange(len(fit.pivots)), -1)
+        following = [*range(1, len(fit.pivots)), 0]
         now = [self.distance(fit.pivots[a], fit.pivots[b]) for a, b in enumerate(following)]
         then = fit.mapping.between[np.arange(len(fit.pivots)), following]
         return np.allclose(now, then, rtol=ROUNDING / 4, atol=ROUNDING / 4 * fit.mapping.scale)

@@ -11,10 +11,10 @@ from fmindex.mapping.base import Floats
 COPY_START = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 COPY_END = b"\xff\xff"
 NULL = b"\xff\xff\xff\xff"
-BIGINT = 20  # its type oid
+BIGINT, REAL, DOUBLE = 20, 700, 701  # type oids
 
 _ARRAY = struct.Struct(">iiIii")  # dimensions, whether it has NULLs, element type, length, first subscript
-_ELEMENTS = {700: np.dtype(">f4"), 701: np.dtype(">f8")}
+_ELEMENTS: dict[int, np.dtype[Any]] = {REAL: np.dtype(">f4"), DOUBLE: np.dtype(">f8")}
 _POINT = 1 << 31
 _NO_VECTOR = np.empty(0)
 
@@ -39,9 +39,10 @@ def array_field(element_type: int, elements: NDArray[np.uint8]) -> bytes:
     return field(_ARRAY.pack(1, 0, element_type, len(elements), 1) + elements.tobytes())
 
 
-def bigint_fields(numbers: NDArray[Any]) -> NDArray[np.uint8]:
+def number_fields(numbers: NDArray[Any], kind: type[np.number[Any]]) -> NDArray[np.uint8]:
     """A row of bytes for each number, which serves as a COPY field or as an array's element."""
-    return _fields((8,), numbers.astype(">i8")[:, None])
+    dtype = np.dtype(kind).newbyteorder(">")
+    return _fields((dtype.itemsize,), numbers.astype(dtype)[:, None])
 
 
 def point_fields(points: Floats) -> NDArray[np.uint8]:

@@ -58,7 +58,7 @@ class Calls:
     def candidates(
         self, connection: Connection, fit: str | None, probe: Probe | None, radius: float, wanted: int | None
     ) -> Iterator[tuple[Report, Iterator[Candidate]]]:
-        """The rows that may be within the radius, by rising bound, or `wanted` rows that are probably near."""
+        """The rows that may be within the radius, by rising bound, or `wanted` that are probably near."""
         parameters = {
             "fit": probe and fit,
             "head": probe and array_text(probe.head),
@@ -92,6 +92,9 @@ class Calls:
         return value
 
     def value_of_text(self, connection: Connection, typed: str) -> Any:
+        """A typed query. Text and vectors are taken as they are; the server reads any other type."""
+        if not self.definition.geometry or self.definition.source.value.type.is_floats:
+            return typed
         return run(connection, self._sql.value_of_text(), text=typed).scalar()
 
     def explained(self, report: Report, for_nearest: bool) -> str:

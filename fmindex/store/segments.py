@@ -86,7 +86,7 @@ class SegmentWriter(ExitStack):
 
     def _write(self, keys: list[bytes], heads: Floats, full: Floats, size: int) -> None:
         """Write rows that are in leaf order. A leaf has the id of its first image."""
-        ids = binary.bigint_fields(self._first_id + self.images + np.arange(len(keys)))
+        ids = binary.number_fields(self._first_id + self.images + np.arange(len(keys)), np.int64)
         points = binary.point_fields(heads)
         segment = binary.field(self.segments.to_bytes(4))
         self._files["leaf"].writelines(

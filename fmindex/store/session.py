@@ -26,7 +26,7 @@ ADVICE = {
 }
 
 
-def run(connection: Connection, sql: str, /, **parameters: Any) -> CursorResult[Any]:
+def run(connection: Connection, sql: str, /, **parameters: Any) -> "CursorResult[*tuple[Any, ...]]":
     return connection.execute(text(sql), parameters)
 
 

@@ -32,7 +32,7 @@ def describe(
         )
     if table.kind not in "rp" or table.temporary:
         raise InputError(
-            f'"{table.name}" is not a lasting table that can have row triggers: index a table that holds its rows.'
+            f'"{table.name}" is a view, or a temporary or foreign table: index a table that stores the rows.'
         )
     if not table.owned:
         raise InputError(f'Indexing "{table.name}" puts triggers on it: connect as its owner.')

@@ -15,6 +15,8 @@ def for_function(definition: Definition, value: Any) -> Any:
         return value
     try:
         return as_stored(value, kind.is_single)[()]
+    except InputError:
+        raise
     except (TypeError, ValueError):
         raise InputError(
             f"The query is not like the column, which is {kind.shown_as}: pass numbers."

@@ -47,7 +47,7 @@ BEGIN
         RETURN QUERY {{ refine(false) }};
     ELSE
         {# A call of the user's function costs more than any filtering, so there is no budget. #}
-        near := {{ ix.own("filter") }}(fmindex.as_cube(head), fmindex.as_cube(image), reach, NULL);
+        near := {{ ix.own("filter") }}(fmindex.as_cube(head), fmindex.as_cube(image), reach, NULL, true);
         report := report || jsonb_build_object(
             'leaves', near.leaves, 'heads', near.heads, 'images', near.images, 'pending', state.pending
         );

@@ -2,14 +2,15 @@
 {% import "index/parts.sql" as p with context %}
 {% set apart = "fmindex." ~ ix.norm %}
 
-{% macro near_heads() -%}
-WITH near AS MATERIALIZED (
-    SELECT l.ids, l.heads FROM {{ ix.own("leaves") }} l
+{% macro near_leaves() -%}
+{{ ix.own("leaves") }} l
     WHERE fmindex.box_overlaps(l.box, centre, reach) AND {{ apart }}(l.box, centre) <= reach
-)
-SELECT (SELECT count(*) FROM near), coalesce(array_agg(h.id), '{}')
-FROM (SELECT unnest(n.ids) AS id, unnest(n.heads) AS head FROM near n) h
-WHERE {{ apart }}(h.head, head) <= reach
+{%- endmacro %}
+
+{% macro near_heads() -%}
+SELECT h.id FROM (
+    SELECT unnest(l.ids) AS id, unnest(l.heads) AS head FROM {{ near_leaves() }}
+) h WHERE {{ apart }}(h.head, head) <= reach
 {%- endmacro %}
 
 {% macro near_images() -%}
@@ -34,9 +35,10 @@ BEGIN
 
 {% macro functions() %}
 {# The keys of all rows whose images are within reach, or more than `budget` of them. #}
-{{ start("filter", "reach float8, budget bigint, OUT leaves bigint, OUT heads bigint, OUT images bigint, "
+{{ start("filter", "reach float8, budget bigint, explaining boolean, OUT leaves bigint, OUT heads bigint, OUT images bigint, "
                    ~ p.keys("OUT # @[]") ~ ", OUT bounds float8[]") }}
-    {{ near_heads() }} INTO leaves, ids;
+    IF explaining THEN leaves := (SELECT count(*) FROM {{ near_leaves() }}); END IF;
+    ids := ARRAY({{ near_heads() }});
     heads := cardinality(ids);
     {{ near_images() }} INTO images, {{ p.keys() }}, bounds;
 END $body$;

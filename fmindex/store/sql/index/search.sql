@@ -106,7 +106,7 @@ BEGIN
     most := {{ m.widen("radius") }};
 
     IF reason IS NULL THEN
-        near := {{ ix.own("filter") }}(head, image, {{ mapping.reach(m.reach("radius")) }}, state.budget);
+        near := {{ ix.own("filter") }}(head, image, {{ mapping.reach(m.reach("radius")) }}, state.budget, explaining);
         stages := stages || jsonb_build_object(
             'leaves', near.leaves, 'heads', near.heads, 'images', near.images, 'pending', state.pending
         );

@@ -1,0 +1,36 @@
+"""The `fmindex` command."""
+
+import logging
+import sys
+
+import typer
+
+import fmindex
+from fmindex.cli import db, demo, indexes, output, search
+
+app = typer.Typer(
+    help=fmindex.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, and so passwords
+    rich_markup_mode=None,
+)
+app.command()(demo.demo)
+app.command()(indexes.create)
+app.command()(search.search)
+app.command()(indexes.reindex)
+app.command()(indexes.status)
+app.command()(indexes.drop)
+app.command()(indexes.upgrade)
+app.add_typer(db.app, name="db")
+
+
+def main() -> None:
+    logger = logging.getLogger("fmindex")
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    try:
+        app()
+    except fmindex.Error as error:
+        output.say(f"fmindex: {error}")
+        sys.exit(1)

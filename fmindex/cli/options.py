@@ -1,0 +1,60 @@
+"""The options that commands share."""
+
+import os
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from sqlalchemy import Engine
+
+import fmindex
+from fmindex.errors import InputError
+from fmindex.metrics.user import UserMetric
+from fmindex.store import catalog
+from fmindex.store.session import connected
+
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The index.")]
+AnyName = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The index. Without it, all of them.")]
+Dsn = Annotated[
+    str | None, typer.Option(help='The server: a URL, key=value pairs or "embedded". Else FMINDEX_DSN.')
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
+Imports = Annotated[
+    list[str] | None, typer.Option("--import", metavar="MODULE", help="Load your own metrics from here.")
+]
+
+
+def named_server(dsn: str | None) -> Engine:
+    """A scheduled job that lost its DSN must fail, not work on the embedded server."""
+    if dsn is None and not os.environ.get("FMINDEX_DSN"):
+        raise InputError(
+            "No server is named: pass --dsn or set FMINDEX_DSN (--dsn embedded for the embedded one)."
+        )
+    return fmindex.connect(dsn)
+
+
+def own_metrics(modules: list[str] | None) -> dict[str, UserMetric]:
+    """By function name. A module is a dotted name, looked for in the working folder too, or a .py file."""
+    found: dict[str, UserMetric] = {}
+    for module in modules or ():
+        path = Path(module)
+        folder, name = (path.parent, path.stem) if path.suffix == ".py" else (Path(), module)
+        sys.path.insert(0, str(folder.absolute()))
+        try:
+            members = vars(import_module(name)).values()
+        except Exception as error:
+            raise InputError(
+                f"Could not import {module} ({error!r}): check its name and its code."
+            ) from error
+        found |= {member.name: member for member in members if isinstance(member, UserMetric)}
+    return found
+
+
+def open_index(engine: Engine, name: str, functions: dict[str, UserMetric]) -> fmindex.Index:
+    with connected(engine, f'open "{name}"') as connection:
+        stored = catalog.entry(connection, name).definition
+        return fmindex.Index.open(
+            connection, name, functions.get(stored.metric_name) if stored.geometry else None
+        )

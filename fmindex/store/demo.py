@@ -1,0 +1,46 @@
+"""The demo's table, and its statements."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection
+
+from fmindex.errors import InputError
+from fmindex.store import binary, catalog, objects, templates
+from fmindex.store.reader import driver
+from fmindex.store.session import run, run_script
+from fmindex.store.values import array_text
+
+INDEX = "demo_patch"
+TABLE = "fmindex_demo.patch"
+
+
+def load(connection: Connection, rows: NDArray[Any]) -> None:
+    """Make the table, in place of that of an earlier demo. Row numbers are the keys."""
+    sql = templates.fixed("demo.sql")
+    for entry in catalog.entries(connection, INDEX):
+        if f"{entry.definition.source.schema}.{entry.definition.source.table}" != TABLE:
+            raise InputError(f'This database has an index "{INDEX}" of its own: run the demo in another.')
+        objects.drop(connection, INDEX)
+    run_script(connection, sql.make_table())
+    with driver(connection).cursor() as cursor, cursor.copy(sql.copy().encode()) as copy:
+        copy.write(binary.COPY_START)
+        for number, row in enumerate(rows):
+            pixels = binary.array_field(binary.REAL, binary.number_fields(row, np.float32))
+            copy.write((2).to_bytes(2) + binary.field(number.to_bytes(4)) + pixels)
+        copy.write(binary.COPY_END)
+    run(connection, sql.analyze())
+
+
+def nearest(connection: Connection, query: NDArray[Any], k: int) -> Sequence[Any]:
+    return run(connection, templates.fixed("demo.sql").nearest(), query=array_text(query), k=k).all()
+
+
+def scan(connection: Connection, query: NDArray[Any], k: int) -> Sequence[Any]:
+    return run(connection, templates.fixed("demo.sql").scan(), query=array_text(query), k=k).all()
+
+
+def example() -> str:
+    return str(templates.fixed("demo.sql").example())
