@@ -15,7 +15,7 @@ import typer
 from numpy.typing import NDArray
 
 import fmindex
-from fmindex.cli import indexes, output
+from fmindex.cli import indexes, options, output
 from fmindex.cli.options import Dsn
 from fmindex.errors import ServerError
 from fmindex.store import demo as store
@@ -28,11 +28,12 @@ K = 10
 
 
 def demo(
+    context: typer.Context,
     dsn: Dsn = None,
     step: Annotated[int, typer.Option(min=2, max=64, help="Pixels from one patch to the next.")] = 2,
 ) -> None:
     """Index 133,000 patches of photographs, search them, and check the answers against a scan."""
-    engine = fmindex.connect(dsn)
+    engine = options.server(context, dsn)
     rows = _patches(0, step)
     # These lie between the indexed patches, so none of them is in the table.
     queries = np.random.default_rng(0).permutation(_patches(1, 16))[:QUERIES]

@@ -14,6 +14,7 @@ from fmindex.store.session import connected
 
 
 def create(
+    context: typer.Context,
     name: Name,
     table: Annotated[str, typer.Option(help="The table, or schema.table.")],
     column: Annotated[str, typer.Option(help="The column to index.")],
@@ -31,7 +32,7 @@ def create(
     """Create an index, and index the table's rows."""
     chosen = options.own_metrics(imports).get(metric, metric)
     index = fmindex.Index(name, table=table, column=column, metric=chosen, key=key, method=method.lower())
-    engine = fmindex.connect(dsn)
+    engine = options.server(context, dsn)
     index.create(engine)
     try:
         reindex_one(engine, index, full=False, as_json=as_json)
@@ -41,6 +42,7 @@ def create(
 
 
 def reindex(
+    context: typer.Context,
     name: AnyName = None,
     full: Annotated[bool, typer.Option("--full", help="Fit anew, and map every row.")] = False,
     dsn: Dsn = None,
@@ -48,7 +50,7 @@ def reindex(
     as_json: Json = False,
 ) -> None:
     """Do what is due: map pending rows, and fit anew where that is needed."""
-    engine, functions = options.named_server(dsn), options.own_metrics(imports)
+    engine, functions = options.named_server(context, dsn), options.own_metrics(imports)
     with connected(engine, "list the indexes") as connection:
         names = [entry.definition.name for entry in catalog.entries(connection)] if name is None else [name]
     if not names:
@@ -78,9 +80,9 @@ def reindex_one(engine: Engine, index: fmindex.Index, full: bool, as_json: bool)
     output.result(as_json, record, f"{index.name}: {sentence}.")
 
 
-def status(name: AnyName = None, dsn: Dsn = None, as_json: Json = False) -> None:
+def status(context: typer.Context, name: AnyName = None, dsn: Dsn = None, as_json: Json = False) -> None:
     """Show each index's rows, and whether its searches scan and why."""
-    with connected(fmindex.connect(dsn), "read the status") as connection:
+    with connected(options.server(context, dsn), "read the status") as connection:
         rows = catalog.status(connection, name)
     if as_json:
         for row in rows:
@@ -104,15 +106,15 @@ def status(name: AnyName = None, dsn: Dsn = None, as_json: Json = False) -> None
         )
 
 
-def drop(name: Name, dsn: Dsn = None, as_json: Json = False) -> None:
+def drop(context: typer.Context, name: Name, dsn: Dsn = None, as_json: Json = False) -> None:
     """Drop an index. The table and its rows stay."""
-    with connected(options.named_server(dsn), f'drop "{name}"') as connection:
+    with connected(options.named_server(context, dsn), f'drop "{name}"') as connection:
         objects.drop(connection, name)
     output.result(as_json, {"name": name, "dropped": True}, f"{name}: dropped.")
 
 
-def upgrade(dsn: Dsn = None, as_json: Json = False) -> None:
+def upgrade(context: typer.Context, dsn: Dsn = None, as_json: Json = False) -> None:
     """Install the fmindex schema, or bring it up to this release."""
-    with connected(options.named_server(dsn), "upgrade the schema") as connection:
+    with connected(options.named_server(context, dsn), "upgrade the schema") as connection:
         objects.upgrade(connection)
     output.result(as_json, {"revision": schema.REVISION}, f"The schema is at revision {schema.REVISION}.")

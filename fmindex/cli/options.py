@@ -26,13 +26,19 @@ Imports = Annotated[
 ]
 
 
-def named_server(dsn: str | None) -> Engine:
+def server(context: typer.Context, dsn: str | None) -> Engine:
+    engine = fmindex.connect(dsn)
+    context.call_on_close(engine.dispose)
+    return engine
+
+
+def named_server(context: typer.Context, dsn: str | None) -> Engine:
     """A scheduled job that lost its DSN must fail, not work on the embedded server."""
     if dsn is None and not os.environ.get("FMINDEX_DSN"):
         raise InputError(
             "No server is named: pass --dsn or set FMINDEX_DSN (--dsn embedded for the embedded one)."
         )
-    return fmindex.connect(dsn)
+    return server(context, dsn)
 
 
 def own_metrics(modules: list[str] | None) -> dict[str, UserMetric]:

@@ -14,6 +14,7 @@ from fmindex.store.session import connected
 
 
 def search(
+    context: typer.Context,
     name: Name,
     query: Annotated[
         str | None, typer.Argument(metavar="[QUERY]", help="Text, or a vector like [1, 2, 3].")
@@ -35,7 +36,7 @@ def search(
         raise InputError("Give either --radius or -k.")
     if (query is None) == (row is None):
         raise InputError("Give either a QUERY or --row.")
-    engine = fmindex.connect(dsn)
+    engine = options.server(context, dsn)
     index = options.open_index(engine, name, options.own_metrics(imports))
     with connected(engine, f'search "{name}"') as connection:
         calls = Calls(catalog.entry(connection, name).definition)
