@@ -12,7 +12,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from fmindex.embedded.server import Server
-from tests.database import Database
+
+pytest.register_assert_rewrite("tests.database")
+from tests.database import Database  # noqa: E402
 
 VERSION = int(os.environ.get("FMINDEX_TEST_POSTGRES", "18"))
 ROLES = ("owner", "reader", "writer")

@@ -50,7 +50,9 @@ class Database:
     def insert(self, rows, table="item"):
         with self.client().cursor().copy(f"COPY {table} FROM STDIN") as copy:
             for row in rows:
-                copy.write_row([cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in row])
+                copy.write_row(
+                    [np.asarray(c).tolist() if isinstance(c, np.ndarray | list) else c for c in row]
+                )
 
     def items(self, values, kind="float8[]"):
         """Make the table `item`, with the values' positions as keys."""

@@ -101,10 +101,10 @@ class FastMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             distances = np.array([self.metric(pivot, other) for other in objects], float)
         else:
             distances = self._named().distances(pivot, objects)
-        for other in np.flatnonzero(~(abs(distances) < 1e154)):
+        for other in np.flatnonzero(~((distances >= 0) & (distances < 1e154))):
             raise InputError(
                 f"The distance from fitted object {number} to object {other} is {distances[other]}: "
-                "leave out the one that has no finite distances."
+                "distances must be finite, and 0 or more."
             )
         return np.asarray(distances**2)
 

@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(indexes.create)
-app.command()(search.search)
+app.command(context_settings={"ignore_unknown_options": True})(search.search)  # a query may start with -
 app.command()(indexes.reindex)
 app.command()(indexes.status)
 app.command()(indexes.drop)

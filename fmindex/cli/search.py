@@ -4,7 +4,6 @@ from typing import Annotated
 
 import typer
 
-import fmindex
 from fmindex.cli import options, output
 from fmindex.cli.options import Dsn, Imports, Json, Name
 from fmindex.errors import InputError

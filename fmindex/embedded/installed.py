@@ -1,8 +1,8 @@
 """Finding a PostgreSQL that is already on the machine."""
 
-import os
 import re
 from collections.abc import Iterator
+from os import X_OK, access, get_exec_path
 from pathlib import Path
 
 from fmindex.embedded import account
@@ -19,8 +19,8 @@ def find(version: int | None, extensions: tuple[str, ...]) -> Path | None:
 
 def _folders() -> Iterator[Path]:
     usual = (folder for place in USUAL_PLACES for folder in sorted(Path("/").glob(place), reverse=True))
-    for folder in (*map(Path, os.get_exec_path()), *usual):
-        if os.access(folder / "pg_ctl", os.X_OK):
+    for folder in (*map(Path, get_exec_path()), *usual):
+        if access(folder / "pg_ctl", X_OK):
             yield (folder / "pg_ctl").resolve().parent
 
 

@@ -28,7 +28,7 @@ CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(head {{ cube }}.cube, image {{ cub
 STABLE LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $body$
 #variable_conflict use_variable
 DECLARE
-    centre head%TYPE := fmindex.box_axes(head);
+    centre fmindex.cube := fmindex.box_axes(head);
     ids bigint[];
 BEGIN
 {% endmacro %}

@@ -60,7 +60,7 @@ STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 DECLARE
     state record; near record;
     problem text; reason text; stages jsonb := '{}';
-    head {{ ix.own("image") }}.image%TYPE; image head%TYPE;
+    head fmindex.cube; image fmindex.cube;
     wanted bigint; kth float8; most float8;
     {{ m.declare() }}
     {{ mapping.declare() }}

@@ -6,14 +6,13 @@ CREATE TABLE {{ ix.own("pending") }} ({{ key_columns }}, logged_at timestamptz D
 
 {# A leaf holds the heads of a few dozen near rows, on one page. `ids` lead to their images. #}
 CREATE TABLE {{ ix.own("leaf") }} (
-    id bigint,
+    id bigint CONSTRAINT {{ ix.local("leaf_id") }} PRIMARY KEY,
     segment int,
     box {{ cube }}.cube GENERATED ALWAYS AS (fmindex.bounding_box(heads)) STORED,
     ids bigint[],
     heads {{ cube }}.cube[]
 );
 CREATE INDEX {{ ix.local("leaf_box") }} ON {{ ix.own("leaf") }} USING gist (box);
-CREATE INDEX {{ ix.local("leaf_id") }} ON {{ ix.own("leaf") }} (id);
 {# Without statistics the planner has no values that it could hand to a curious reader's operator. #}
 ALTER TABLE {{ ix.own("leaf") }} ALTER ids SET STORAGE PLAIN, ALTER heads SET STORAGE PLAIN,
     ALTER box SET STATISTICS 0, ALTER ids SET STATISTICS 0, ALTER heads SET STATISTICS 0;
@@ -33,8 +32,9 @@ CREATE TABLE {{ ix.own("pivot") }} (number int, value {{ ix.value.type }}, {{ ke
 CREATE TABLE {{ ix.own("parameter") }} (name text, shape int[], numbers float8[]);
 CREATE TABLE {{ ix.own("axis") }} (number int, part int, slice {{ cube }}.cube);
 
+{# Under a publication of all tables, a DELETE needs a replica identity. #}
 {% for table in tables %}
-ALTER TABLE {{ ix.own(table) }} REPLICA IDENTITY FULL, ENABLE ROW LEVEL SECURITY;
+ALTER TABLE {{ ix.own(table) }} REPLICA IDENTITY {{ "DEFAULT" if table == "leaf" else "FULL" }}, ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON {{ ix.own(table) }} FOR SELECT USING ((SELECT fmindex.may_read({{ ix.name }})));
 GRANT SELECT ON {{ ix.own(table) }} TO PUBLIC;
 {% endfor %}

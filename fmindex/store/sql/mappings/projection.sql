@@ -2,8 +2,7 @@
 {% macro parameter(name) %}(SELECT o.numbers FROM {{ ix.own("parameter") }} o WHERE o.name = '{{ name }}'){% endmacro %}
 
 {% macro declare() %}
-    centred float8[]; coordinates float8[]; unit float8; length float8; has_height boolean;
-    direction {{ ix.own("leaf") }}.heads%TYPE;
+    centred float8[]; coordinates float8[]; unit float8; length float8; has_height boolean; direction fmindex.cubes;
 {% endmacro %}
 
 {% macro with_height(coordinates) -%}

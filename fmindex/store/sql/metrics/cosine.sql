@@ -15,7 +15,7 @@
     END IF;
     size := fmindex.length(query);
     {% if ix.value.is_pgvector %}
-    native := ARRAY(SELECT CASE WHEN abs(x) > 1e-30 THEN x ELSE 0 END FROM unnest({{ point }}) x);
+    native.value := ARRAY(SELECT CASE WHEN abs(x) > 1e-30 THEN x ELSE 0 END FROM unnest({{ point }}) x);
     {% endif %}
 {% endmacro %}
 
@@ -29,8 +29,8 @@
 {% macro distance(value, query, most) %}fmindex.cosine_distance({{ vector.as_array(value) }}, {{ query }}){% endmacro %}
 
 {% macro estimate(value, most) -%}
-{% if ix.value.is_pgvector %}{{ ix.own("estimate") }}({{ value }}, native, query)
-{%- else %}fmindex.cosine_estimate({{ value }}, query, slices, size){% endif %}
+{% if ix.value.is_pgvector %}{{ ix.own("estimate") }}({{ value }}, native.value, query)
+{%- else %}fmindex.cosine_estimate({{ value }}, query, slices, size, {{ most }}){% endif %}
 {%- endmacro %}
 
 {% macro widen(x) %}({{ x }} + tolerance){% endmacro %}

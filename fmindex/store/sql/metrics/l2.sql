@@ -5,7 +5,7 @@
 
 {% macro prepare() %}
     {{ vector.prepare() }}
-    {{ "native := query;" if ix.value.is_pgvector }}
+    {{ "native.value := query;" if ix.value.is_pgvector }}
 {% endmacro %}
 
 {% macro functions() %}
@@ -15,7 +15,7 @@
 {% macro distance(value, query, most) %}fmindex.l2_distance({{ vector.as_array(value) }}, {{ query }}){% endmacro %}
 
 {% macro estimate(value, most) -%}
-{% if ix.value.is_pgvector %}{{ ix.own("estimate") }}({{ value }}, native, query)
+{% if ix.value.is_pgvector %}{{ ix.own("estimate") }}({{ value }}, native.value, query)
 {%- else %}fmindex.l2_estimate({{ value }}, query, slices, {{ most }}){% endif %}
 {%- endmacro %}
 

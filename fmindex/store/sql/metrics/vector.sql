@@ -6,8 +6,8 @@
 {% macro as_array(value) %}{{ value }}{{ "::real[]" if ix.value.is_pgvector }}{% endmacro %}
 
 {% macro declare() %}
-    slices {{ ix.own("leaf") }}.heads%TYPE;
-    native {{ ix.own("pivot") }}.value%TYPE;
+    slices fmindex.cubes;
+    native {{ ix.own("pivot") }};  -- holds the query in the type of the column
     expected int;
     tolerance float8 := (cardinality(query) + 8) * float8 '{{ "2.4e-7" if ix.value.is_pgvector else "1e-11" }}';
 {% endmacro %}

@@ -1,6 +1,12 @@
-{# Our names for cube's operators. They are bound here and inlined by the planner, so GiST still serves them,
+{# Our names for cube and its operators. They are bound here and inlined by the planner, so GiST still serves them,
    while readers need no rights on the extension's schema, and the extension is free to move. #}
 {% set pure = "IMMUTABLE PARALLEL SAFE" %}
+
+DO $body$ BEGIN
+    CREATE DOMAIN fmindex.cube AS {{ cube }}.cube;
+    CREATE DOMAIN fmindex.cubes AS {{ cube }}.cube[];
+EXCEPTION WHEN duplicate_object THEN NULL;
+END $body$;
 
 CREATE OR REPLACE FUNCTION fmindex.as_cube(numbers float8[]) RETURNS {{ cube }}.cube {{ pure }}
 RETURN {{ cube }}.cube(numbers);

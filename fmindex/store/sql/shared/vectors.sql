@@ -7,6 +7,8 @@
 
 {% macro flushed(x) %}CASE WHEN abs({{ x }}) < 1e-150 THEN 0 ELSE {{ x }} END{% endmacro %}
 {% macro in_range(v) %}(float8 '1e150' >= ALL ({{ v }}) AND float8 '-1e150' <= ALL ({{ v }})){% endmacro %}
+{# cube takes NaN to be at no distance from anything. It sorts above all numbers. #}
+{% set has_no_nan = "float8 'Infinity' >= ALL (v)" %}
 {% macro require_shape() %}
     IF cardinality(v) <> cardinality(q) OR array_ndims(v) <> 1 THEN RETURN NULL; END IF;
     IF array_position(v, NULL) IS NOT NULL THEN RETURN NULL; END IF;
@@ -50,12 +52,12 @@ BEGIN
     {{ require_shape() }}
     FOR i IN 1..cardinality(slices) LOOP
         part := fmindex.l2(fmindex.as_cube(v[start:start + 99]::float8[]), slices[i]);
-        IF part >= 1e149 THEN RETURN fmindex.l2_distance(v, q); END IF;  -- NaN too
+        IF part >= 1e149 THEN RETURN fmindex.l2_distance(v, q); END IF;
         total := total + part * part;
-        EXIT WHEN sqrt(total) > most;
+        IF sqrt(total) > most THEN RETURN sqrt(total); END IF;
         start := start + 100;
     END LOOP;
-    RETURN sqrt(total);
+    RETURN CASE WHEN {{ has_no_nan }} THEN sqrt(total) END;
 END $body$;
 
 {# Near 0, where 1 − cos would cancel, it is half the squared chord, from differences.
@@ -81,20 +83,21 @@ BEGIN
 END $body$;
 
 {# 1 − cos = (|v − q|² − (|v| − |q|)²) / (2·|v|·|q|), which is precise while |v| is not far from |q|, `size`. #}
-CREATE OR REPLACE FUNCTION fmindex.cosine_estimate(v anyarray, q float8[], slices {{ cube }}.cube[], size float8)
-RETURNS float8 {{ pure }} LANGUAGE plpgsql AS $body$
+CREATE OR REPLACE FUNCTION fmindex.cosine_estimate(
+    v anyarray, q float8[], slices {{ cube }}.cube[], size float8, most float8
+) RETURNS float8 {{ pure }} LANGUAGE plpgsql AS $body$
 DECLARE
     start int := array_lower(v, 1);
-    slice slices%TYPE;
+    slice fmindex.cube;
     apart float8; own float8;
     total_apart float8 := 0; total_own float8 := 0;
 BEGIN
     {{ require_shape() }}
     FOR i IN 1..cardinality(slices) LOOP
-        slice := ARRAY[fmindex.as_cube(v[start:start + 99]::float8[])];
-        apart := fmindex.l2(slice[1], slices[i]);
-        own := fmindex.l2(slice[1], fmindex.as_cube('{0}'));
-        IF greatest(apart, own) >= 1e149 THEN RETURN fmindex.cosine_distance(v, q); END IF;  -- NaN too
+        slice := fmindex.as_cube(v[start:start + 99]::float8[]);
+        apart := fmindex.l2(slice, slices[i]);
+        own := fmindex.l2(slice, fmindex.as_cube('{0}'));
+        IF greatest(apart, own) >= 1e149 THEN RETURN fmindex.cosine_distance(v, q); END IF;
         total_apart := total_apart + apart * apart;
         total_own := total_own + own * own;
         start := start + 100;
@@ -103,7 +106,8 @@ BEGIN
     IF own NOT BETWEEN greatest(size / 1e4, 1e-120) AND size * 1e4 THEN
         RETURN fmindex.cosine_distance(v, q);
     END IF;
-    RETURN greatest((total_apart - (own - size) * (own - size)) / (2 * own * size), 0);
+    apart := greatest((total_apart - (own - size) * (own - size)) / (2 * own * size), 0);
+    RETURN CASE WHEN apart > most OR {{ has_no_nan }} THEN apart END;
 END $body$;
 
 {# The length that most vectors in `source` have, if that is not `length`. A few rows settle the common case. #}

@@ -1,0 +1,116 @@
+"""Rights on the user's table are all that anyone needs, and all that anyone gets."""
+
+import psycopg
+import pytest
+
+import fmindex
+from tests.database import grid_points
+
+POINTS = grid_points(400, length=30)
+QUERY = POINTS[1].tolist()
+
+
+@pytest.fixture
+def index(db):
+    db.items([*POINTS, None])
+    index = db.index(method="fastmap")
+    db.sql("INSERT INTO item VALUES (1000, NULL)")
+    return index
+
+
+def readable(db, role):
+    """Our tables and views in which the role sees any row."""
+    ours = "SELECT oid::regclass::text FROM pg_class WHERE relnamespace = 'fmindex'::regnamespace"
+    names = [name for (name,) in db.sql(f"{ours} AND relkind IN ('r', 'v')")]
+    return {name.removeprefix("fmindex.") for name in names if db.sql(f"SELECT 1 FROM {name}", role=role)}
+
+
+def assert_learns_nothing(db, role):
+    assert readable(db, role) == {"catalog", "status", "alembic_version"}
+    status = db.status(role=role)
+    assert (status.rows, status.pending, status.unusable, status.scanning) == (None, None, None, True)
+    head = db.scalar("SELECT heads[1]::text FROM fmindex.ix_leaf LIMIT 1", role="postgres")
+    assert db.scalar("SELECT k1 FROM fmindex.ix_seeds(%s, %s, 5)", head, head, role=role) is None
+
+
+@pytest.mark.parametrize("grant", ["SELECT", "SELECT (id, v)"])
+def test_a_reader_uses_the_index(db, index, grant):
+    db.sql(f"GRANT {grant} ON item TO reader")
+    explanation = index.explain(db.engine_of("reader"), QUERY, radius=0)
+    assert (explanation.matches, explanation.scanned_because) == ([(1, 0)], None)
+    assert {"ix_image", "ix_leaves", "ix_pivot", "ix_pending"} < readable(db, "reader")
+
+
+def test_a_role_that_may_only_insert_can_write_and_learns_nothing(db, index):
+    db.sql("GRANT INSERT ON item TO writer")
+    db.sql("INSERT INTO item VALUES (1001, %s)", QUERY, role="writer")
+    assert index.within(db.engine, QUERY, 0) == [(1, 0), (1001, 0)]
+    assert_learns_nothing(db, "writer")
+    with pytest.raises(fmindex.ServerError, match="permission denied for table item"):
+        index.within(db.engine_of("writer"), QUERY, 0)
+    for statement in ("SELECT fmindex_private.ix_log(1)", "DELETE FROM fmindex.ix_pending"):
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            db.sql(statement, role="writer")
+
+
+def test_a_role_without_the_indexed_column_learns_nothing(db, index):
+    db.sql("GRANT SELECT (id) ON item TO reader")
+    assert_learns_nothing(db, "reader")
+
+
+def test_row_level_security_hides_rows_from_results_images_and_pivots(db, index):
+    db.sql("GRANT SELECT ON item TO reader")
+    assert index.within(db.engine_of("reader"), QUERY, 0) == [(1, 0)]
+    db.sql("ALTER TABLE item ENABLE ROW LEVEL SECURITY; CREATE POLICY even ON item USING (id % 2 = 0)")
+    visible = db.scan(QUERY, rows="SELECT id, v FROM item WHERE v IS NOT NULL", role="reader")
+    assert index.nearest(db.engine_of("reader"), QUERY, 10) == visible
+    assert all(key % 2 == 0 for key, _ in visible)
+    assert_learns_nothing(db, "reader")
+    assert "row-level security" in db.status(role="reader").reason
+
+
+def test_default_privileges_open_nothing_and_close_nothing(db):
+    db.sql("""ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO writer;
+        ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC""")
+    db.items(POINTS)
+    index = db.index()
+    db.sql(
+        "DELETE FROM item WHERE id = 1; DELETE FROM fmindex.ix_image; DELETE FROM fmindex.fit", role="writer"
+    )
+    assert index.explain(db.engine_of("writer"), POINTS[2], radius=0).stages["images"] == 1
+    db.sql("REVOKE SELECT ON item FROM writer")
+    assert_learns_nothing(db, "writer")
+
+
+def test_a_fit_that_would_see_only_some_rows_fails_loudly(db, index):
+    db.sql("""ALTER TABLE item ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+        CREATE POLICY even ON item USING (id % 2 = 0)""")
+    with pytest.raises(fmindex.ServerError, match="BYPASSRLS"):
+        index.reindex(db.engine, full=True)
+    assert index.within(db.engine, QUERY, 0) == []
+    assert index.reindex(db.engine_of("postgres"), full=True).rows == len(POINTS) + 2
+
+
+def test_readers_need_no_rights_on_the_schema_of_the_extensions(db):
+    db.sql(
+        "CREATE SCHEMA tools; CREATE EXTENSION cube SCHEMA tools; CREATE EXTENSION fuzzystrmatch SCHEMA tools"
+    )
+    db.items(POINTS)
+    db.sql("ALTER TABLE item ADD word text; UPDATE item SET word = 'w' || id; GRANT SELECT ON item TO reader")
+    indexes = db.index(), db.index("levenshtein", name="words", column="word")
+    db.sql("CREATE SCHEMA moved; ALTER EXTENSION cube SET SCHEMA moved", role="postgres")
+    for index, query in zip(indexes, (QUERY, "w1"), strict=True):
+        explanation = index.explain(db.engine_of("reader"), query, k=1)
+        assert (explanation.matches, explanation.scanned_because) == ([(1, 0)], None)
+
+
+def test_only_owners_make_and_keep_indexes(db, index):
+    db.sql("GRANT ALL ON item TO writer; GRANT CREATE ON SCHEMA public TO writer", role="postgres")
+    db.sql("CREATE TABLE own (id int PRIMARY KEY, v real[])", role="writer")
+    writer = db.engine_of("writer")
+    with pytest.raises(fmindex.InputError, match="connect as its owner"):
+        fmindex.Index("more", table="item", column="v", metric="l2").create(writer)
+    with pytest.raises(fmindex.ServerError, match='belongs to the role "owner"'):
+        fmindex.Index("more", table="own", column="v", metric="l2").create(writer)
+    with pytest.raises(fmindex.ServerError, match="Use a role that has this right"):
+        index.reindex(writer)
