@@ -150,6 +150,8 @@ def test_a_wide_radius_scans_and_says_so(db):
     ],
 )
 def test_any_key_serves_and_ties_follow_its_order(db, metric, columns, key_of):
+    if "icu" in columns and not db.sql("SELECT FROM pg_collation WHERE collname = 'und-x-icu'"):
+        pytest.skip("this server was built without ICU")
     names = ", ".join(column.split()[0] for column in columns.replace(", 0", "").split(", "))
     db.sql(f"CREATE EXTENSION citext; CREATE TABLE item ({columns}, v float8[], PRIMARY KEY ({names}))")
     db.insert((*key_of(n), [n // 10, 0]) for n in range(300))
