@@ -1,0 +1,1 @@
+"""Timings beside the peers, on one server, with every answer checked."""

@@ -1,0 +1,45 @@
+"""`python -m benchmarks [PART ...]` prints the tables of docs/performance.md."""
+
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import psycopg
+
+from benchmarks import breadth, fashion
+from benchmarks.database import Database
+from fmindex.embedded.server import Server
+
+PARTS = {
+    "fashion": fashion.run,
+    "cosine": breadth.cosine,
+    "words": breadth.words,
+    "sizes": breadth.sizes,
+    "command": breadth.command,
+}
+
+
+def main(names: list[str]) -> None:
+    if unknown := set(names) - set(PARTS):
+        sys.exit(f"There is no part {', '.join(unknown)}: choose from {', '.join(PARTS)}.")
+    home = Path(tempfile.mkdtemp(prefix="fmindex-", dir="/tmp"))
+    home.chmod(0o755)  # as root, the server runs as nobody
+    server = Server(home, 18, pgvector=True)
+    try:
+        with psycopg.connect(server.start()) as client:
+            version = "SELECT current_setting('server_version'), default_version FROM pg_available_extensions"
+            postgres, pgvector = client.execute(f"{version} WHERE name = 'vector'").fetchall()[0]
+        print(f"PostgreSQL {postgres}, pgvector {pgvector}, {os.cpu_count()} cores.")
+        print("Searches are in milliseconds: the median, and in brackets the 95th percentile.")
+        for name in names or PARTS:
+            with Database(server.url) as db:
+                PARTS[name](db)
+    finally:
+        server.stop()
+        shutil.rmtree(home)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
