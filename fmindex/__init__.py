@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 from fmindex import metrics
 from fmindex.connection import connect
-from fmindex.errors import Error, GeometryError, InputError, NoSuchIndexError, ServerError
+from fmindex.errors import BusyError, Error, GeometryError, InputError, NoSuchIndexError, ServerError
 from fmindex.index import Index
 from fmindex.metrics.user import metric
-from fmindex.search import Match
+from fmindex.search.server import Match, Pair
 
 if TYPE_CHECKING:
     from fmindex.analysis.fastmap import FastMap
     from fmindex.analysis.stress import stress
+    from fmindex.orm.declaring import SimilarityIndex
 
 __all__ = [
+    "BusyError",
     "Error",
     "FastMap",
     "GeometryError",
@@ -22,15 +24,21 @@ __all__ = [
     "InputError",
     "Match",
     "NoSuchIndexError",
+    "Pair",
     "ServerError",
+    "SimilarityIndex",
     "connect",
     "metric",
     "metrics",
     "stress",
 ]
 
-# These load scikit-learn and SciPy, which a search should not wait for.
-_LAZY = {"FastMap": "fmindex.analysis.fastmap", "stress": "fmindex.analysis.stress"}
+# These load scikit-learn, SciPy or SQLAlchemy's ORM, which a plain search should not wait for.
+_LAZY = {
+    "FastMap": "fmindex.analysis.fastmap",
+    "stress": "fmindex.analysis.stress",
+    "SimilarityIndex": "fmindex.orm.declaring",
+}
 
 
 def __getattr__(name: str) -> Any:

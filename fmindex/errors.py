@@ -19,3 +19,11 @@ class NoSuchIndexError(Error, LookupError):
 
 class ServerError(Error):
     """PostgreSQL could not be reached or started, or refused the work."""
+
+
+class BusyError(ServerError):
+    """Another job is at work on the index, and the caller chose not to wait."""
+
+
+def one_line(error: Exception) -> str:
+    return str(error) if isinstance(error, Error) else repr(error)

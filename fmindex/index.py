@@ -1,24 +1,24 @@
 """The index, as Python programs use it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import KW_ONLY, dataclass, field
-from decimal import Decimal
-from numbers import Integral, Real
 from typing import Any, Self
-from weakref import WeakKeyDictionary
 
-from sqlalchemy import Connection, Engine
+from sqlalchemy import Engine
 
-from fmindex import metrics, search
-from fmindex.errors import InputError, ServerError
+from fmindex import metrics
+from fmindex.errors import InputError
 from fmindex.metrics.base import Metric
 from fmindex.metrics.user import Distance, UserMetric
-from fmindex.reindex import Progress, Reindexed, reindex
-from fmindex.search import Explanation, Match, Search
-from fmindex.store import catalog, objects, source
-from fmindex.store.definition import LONGEST_NAME, Definition
-from fmindex.store.session import Bind, connected, explained
+from fmindex.reindex.job import Progress, Reindexed, reindex
+from fmindex.search import arguments
+from fmindex.search.searches import Searches
+from fmindex.search.server import Explanation, Match, Pair, Search
+from fmindex.store import catalog, objects, selects
+from fmindex.store.definition import Declaration, key_columns
+from fmindex.store.selects import Condition, Request
+from fmindex.store.session import Bind, connected
+from fmindex.verify import Verified, verify
 
 
 @dataclass(frozen=True)
@@ -37,20 +37,16 @@ class Index:
     key: str | Sequence[str] | None = None
     schema: str | None = None
     method: str = "auto"
-    _searches: WeakKeyDictionary[Engine, Search] = field(
-        default_factory=WeakKeyDictionary, init=False, repr=False, compare=False
-    )
+    declaration: Declaration = field(init=False, repr=False, compare=False)
+    _searches: Searches = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if not 0 < len(self.name.encode()) <= LONGEST_NAME or "\0" in self.name:
-            raise InputError(f"{self.name!r} cannot name an index: use 1 to {LONGEST_NAME} bytes.")
-        if self.method not in self._metric.methods:
-            raise InputError(
-                f"The method {self.method!r} gives no exact answers under {self._metric.name}: "
-                f"choose from {', '.join(self._metric.methods)}."
-            )
         if self.key is not None and not isinstance(self.key, str):
             object.__setattr__(self, "key", tuple(self.key))
+        metric, place = self._metric, (self.schema, self.table, self.column, key_columns(self.key))
+        declaration = Declaration(self.name, metric.name, metric.geometry, self.method, *place)
+        object.__setattr__(self, "declaration", declaration)
+        object.__setattr__(self, "_searches", Searches(self.name, metric))
 
     @classmethod
     def open(cls, connection: Bind, name: str, metric: Distance | None = None) -> Self:
@@ -73,97 +69,124 @@ class Index:
                 metric=stored.metric_name if metric is None else metrics.resolve(metric),
                 method=stored.method,
             )
-            index._check_metric(stored)
+            index._searches.stored(opened)
         return index
 
     def create(self, connection: Bind) -> None:
         """Make the index, in the caller's transaction. It answers at once, by scanning until `reindex`."""
         with connected(connection, f'create "{self.name}"') as opened:
-            key = (self.key,) if isinstance(self.key, str) else self.key or ()
-            table = source.describe(opened, self.schema, self.table, self.column, key)
-            source.check(opened, table, self._metric)
-            objects.create(
-                opened, Definition(self.name, self._metric.name, self._metric.geometry, self.method, table)
-            )
-        self._searches.clear()
+            objects.create(opened, self.declaration)
+        self._searches.forget()
 
     def drop(self, connection: Bind) -> None:
         """Undo `create`, in the caller's transaction."""
         with connected(connection, f'drop "{self.name}"') as opened:
             objects.drop(opened, self.name)
-        self._searches.clear()
+        self._searches.forget()
 
-    def reindex(self, engine: Engine, *, full: bool = False, progress: Progress | None = None) -> Reindexed:
-        """Do what is due, in transactions of its own. `full` fits anew whatever has changed."""
-        if not isinstance(engine, Engine):
-            raise InputError("reindex commits its own transactions: pass the Engine, not a connection.")
-        doing = f'reindex "{self.name}"'
-        with connected(engine, doing) as connection:
-            self._stored(connection)
-        with explained(doing):
-            return reindex(engine, self.name, self._metric, full, progress or (lambda *_: None))
+    def reindex(
+        self, engine: Engine, *, full: bool = False, wait: bool = True, progress: Progress | None = None
+    ) -> Reindexed:
+        """Do what is due, in transactions of its own. `full` fits anew whatever has changed.
 
-    def within(self, connection: Bind, query: Any, radius: float) -> list[Match]:
-        """The rows at most `radius` from the query, nearest first, ties by key."""
-        with self._searching(connection) as (opened, searcher):
-            return searcher.run(opened, query, _radius(radius), None)[0]
+        If another job is at work on the index, this waits for it, or without `wait` raises BusyError.
+        """
+        self._check(engine, "reindex")
+        return reindex(engine, self.name, self._metric, full, wait, progress or _silent)
 
-    def nearest(self, connection: Bind, query: Any, k: int) -> list[Match]:
-        """The `k` rows nearest to the query, nearest first, ties by key."""
-        with self._searching(connection) as (opened, searcher):
-            return searcher.run(opened, query, None, _count(k))[0]
+    def verify(self, engine: Engine, *, progress: Progress | None = None) -> Verified:
+        """Check that each row is pending or has its image, and compare some searches with a scan."""
+        self._check(engine, "verify")
+        return verify(engine, self.name, self._metric, progress or _silent)
+
+    def within(
+        self,
+        connection: Bind,
+        query: Any,
+        radius: float,
+        *,
+        where: Condition | None = None,
+        after: tuple[Any, float] | None = None,
+    ) -> list[Match]:
+        """The rows at most `radius` from the query, nearest first, ties by key.
+
+        Only rows that pass `where` count, and only those that come `after` a match of an earlier search.
+        """
+        with self._searches.on(connection) as (opened, searcher):
+            return searcher.run(
+                opened, self._request(searcher, query, arguments.radius(radius), None, where, after)
+            )[0]
+
+    def nearest(
+        self,
+        connection: Bind,
+        query: Any,
+        k: int,
+        *,
+        where: Condition | None = None,
+        after: tuple[Any, float] | None = None,
+    ) -> list[Match]:
+        """The `k` rows nearest to the query, of those that pass `where` and come `after` an earlier match."""
+        with self._searches.on(connection) as (opened, searcher):
+            return searcher.run(
+                opened, self._request(searcher, query, None, arguments.count(k), where, after)
+            )[0]
+
+    def pairs(self, connection: Bind, radius: float) -> Iterator[Pair]:
+        """Each pair of rows at most `radius` apart, once, nearest first."""
+        radius = arguments.radius(radius)
+
+        def stream() -> Iterator[Pair]:
+            with self._searches.on(connection) as (opened, searcher):
+                yield from searcher.pairs(opened, radius)
+
+        return stream()
 
     def explain(
-        self, connection: Bind, query: Any, *, radius: float | None = None, k: int | None = None
+        self,
+        connection: Bind,
+        query: Any,
+        *,
+        radius: float | None = None,
+        k: int | None = None,
+        where: Condition | None = None,
+        after: tuple[Any, float] | None = None,
     ) -> Explanation:
         """Run a search, and give its SQL and how many rows each stage left."""
         if (radius is None) == (k is None):
             raise InputError("Give either a radius or k.")
-        with self._searching(connection) as (opened, searcher):
-            if k is None:
-                return searcher.explain(opened, query, _radius(radius), None)
-            return searcher.explain(opened, query, None, _count(k))
+        radius, k = (arguments.radius(radius), None) if k is None else (None, arguments.count(k))
+        with self._searches.on(connection) as (opened, searcher):
+            return searcher.explain(opened, self._request(searcher, query, radius, k, where, after))
+
+    def _request(
+        self,
+        searcher: Search,
+        query: Any,
+        radius: float | None,
+        k: int | None,
+        where: Condition | None,
+        after: Any,
+    ) -> Request:
+        page = arguments.page(after, len(searcher.definition.source.keys))
+        request = Request(self._metric.query(query), radius, k)
+        if where is None and page is None:
+            return request
+        kept = selects.kept_of_table(searcher.definition, where)
+        return request._replace(
+            kept=kept, after=page, expected=selects.expected(searcher.definition.declaration)
+        )
+
+    def _check(self, engine: Engine, verb: str) -> None:
+        if not isinstance(engine, Engine):
+            raise InputError(f"{verb} runs transactions of its own: pass the Engine, not a connection.")
+        with connected(engine, f'{verb} "{self.name}"') as connection:
+            self._searches.stored(connection)
 
     @property
     def _metric(self) -> Metric:
         return metrics.resolve(self.metric)
 
-    @contextmanager
-    def _searching(self, bind: Bind) -> Iterator[tuple[Connection, Search]]:
-        try:
-            with connected(bind, f'search "{self.name}"') as connection:
-                if connection.engine not in self._searches:
-                    self._searches[connection.engine] = search.for_index(
-                        self._stored(connection), self._metric
-                    )
-                yield connection, self._searches[connection.engine]
-        except ServerError:
-            self._searches.clear()  # the index may have been dropped, or made anew
-            raise
 
-    def _stored(self, connection: Connection) -> Definition:
-        stored = catalog.entry(connection, self.name).definition
-        self._check_metric(stored)
-        return stored
-
-    def _check_metric(self, stored: Definition) -> None:
-        """A function may have a new name. Its distances show whether it is the same."""
-        mine = self._metric
-        if stored.geometry != mine.geometry or (not stored.geometry and stored.metric_name != mine.name):
-            geometry = f' with the geometry "{stored.geometry}"' if stored.geometry else ""
-            raise InputError(
-                f'"{self.name}" was made for {stored.metric_name}{geometry}: '
-                "use that, or drop the index and create it again."
-            )
-
-
-def _radius(radius: object) -> float:
-    if not isinstance(radius, Real | Decimal) or not float(radius) >= 0:
-        raise InputError(f"The radius is {radius!r}: pass a number, 0 or more.")
-    return float(radius)
-
-
-def _count(k: object) -> int:
-    if not isinstance(k, Integral) or k < 0:
-        raise InputError(f"k is {k!r}: pass a whole number, 0 or more.")
-    return min(int(k), 10**15)
+def _silent(stage: str, done: int, total: int) -> None:
+    pass

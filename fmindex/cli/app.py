@@ -6,7 +6,7 @@ import sys
 import typer
 
 import fmindex
-from fmindex.cli import db, demo, indexes, output, search
+from fmindex.cli import db, demo, indexes, output, reindex, search, status
 
 app = typer.Typer(
     help=fmindex.__doc__,
@@ -18,8 +18,9 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(indexes.create)
 app.command(context_settings={"ignore_unknown_options": True})(search.search)  # a query may start with -
-app.command()(indexes.reindex)
-app.command()(indexes.status)
+app.command()(reindex.reindex)
+app.command()(status.status)
+app.command()(status.verify)
 app.command()(indexes.drop)
 app.command()(indexes.upgrade)
 app.add_typer(db.app, name="db")

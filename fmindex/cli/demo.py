@@ -15,7 +15,7 @@ import typer
 from numpy.typing import NDArray
 
 import fmindex
-from fmindex.cli import indexes, options, output
+from fmindex.cli import options, output, reindex
 from fmindex.cli.options import Dsn
 from fmindex.errors import ServerError
 from fmindex.store import demo as store
@@ -44,7 +44,7 @@ def demo(
     with connected(engine, "load the demo's table") as connection:
         store.load(connection, rows)
         index.create(connection)
-    indexes.reindex_one(engine, index, full=False, as_json=False)
+    reindex.reindex_one(engine, index, as_json=False)
 
     print(f"\nThe {K} nearest patches:")
     expected = [_brute_force(rows, query) for query in queries]

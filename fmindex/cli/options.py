@@ -33,12 +33,16 @@ def server(context: typer.Context, dsn: str | None) -> Engine:
 
 
 def named_server(context: typer.Context, dsn: str | None) -> Engine:
+    require_named_server(dsn)
+    return server(context, dsn)
+
+
+def require_named_server(dsn: str | None) -> None:
     """A scheduled job that lost its DSN must fail, not work on the embedded server."""
     if dsn is None and not os.environ.get("FMINDEX_DSN"):
         raise InputError(
             "No server is named: pass --dsn or set FMINDEX_DSN (--dsn embedded for the embedded one)."
         )
-    return server(context, dsn)
 
 
 def own_metrics(modules: list[str] | None) -> dict[str, UserMetric]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from fmindex.reindex import Progress
+from fmindex.reindex.job import Progress
 
 
 def say(line: str) -> None:
@@ -14,7 +14,7 @@ def say(line: str) -> None:
 
 
 def result(as_json: bool, record: Mapping[str, Any], sentence: str) -> None:
-    print(json.dumps(dict(record), default=str) if as_json else sentence)
+    print(json.dumps(dict(record), default=str) if as_json else sentence, flush=True)
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:

@@ -13,6 +13,7 @@ Integers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Norm = Literal["l1", "l2", "linf"]
 
+POWERS = {"l1": 1, "l2": 2, "linf": np.inf}
 HEAD_AXES = 24
 MOST_AXES = 100  # cube's limit
 FAR = 1e6  # how far out an image may lie, in units of the data's own spread

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from fmindex.mapping.base import Floats, Mask
+from fmindex.metrics.base import Fit
 from fmindex.metrics.vector import VectorMetric
 
 SMALLEST = 1e-130  # a vector with no larger number counts as zero
@@ -23,3 +24,6 @@ class Cosine(VectorMetric):
     def distances(self, value: Any, others: Any) -> Floats:
         chords = self.points(np.asarray(others, float)) - self.points(np.asarray(value, float))
         return np.asarray(np.einsum("ij,ij->i", chords, chords) / 2)
+
+    def reach(self, fit: Fit, distances: Floats) -> Floats:
+        return super().reach(fit, np.sqrt(2 * distances))

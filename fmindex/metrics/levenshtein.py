@@ -22,7 +22,7 @@ class Levenshtein(Metric):
     def distances(self, value: Any, others: Any) -> Floats:
         return np.asarray(process.cdist([value], others, scorer=distance.Levenshtein.distance)[0], float)
 
-    def query(self, value: Any, single: bool) -> str:
+    def query(self, value: Any) -> str:
         if not isinstance(value, str):
             raise InputError(f"A query for levenshtein must be a str, not {type(value).__name__}.")
         if "\0" in value or value.encode(errors="replace").decode() != value:

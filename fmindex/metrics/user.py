@@ -16,8 +16,8 @@ from fmindex.metrics.base import Fit, Fitting, Geometry, Metric
 
 Distance = Callable[[Any, Any], float]
 
-# What a function raises on a value that it cannot take. Other errors, such as OSError, say nothing
-# about the row, and stop the work.
+# What a function raises on a value that it cannot take. Other errors, such as OSError, may say nothing
+# about the row, and so stop a search.
 BAD_VALUE = (ArithmeticError, LookupError, TypeError, ValueError)
 TESTED_ROWS = 48
 MAPPINGS: dict[Geometry, type[FastMapCoordinates | PivotDistances]] = {
@@ -34,8 +34,11 @@ class UserMetric(Metric):
     sample_size = 1024
     scan_share = 1.0
 
-    def __init__(self, function: Distance, geometry: Geometry) -> None:
+    def __init__(
+        self, function: Distance, geometry: Geometry, undefined: tuple[type[Exception], ...] = BAD_VALUE
+    ) -> None:
         self.function = function
+        self._undefined = undefined
         self.name = getattr(function, "__name__", type(function).__name__)
         self.geometry = geometry
         self.mapping = MAPPINGS.get(geometry)
@@ -49,7 +52,7 @@ class UserMetric(Metric):
         """The distance, or NaN where it is undefined."""
         try:
             result = float(self.function(a, b))
-        except BAD_VALUE:
+        except self._undefined:
             return math.nan
         return result if math.isfinite(result) else math.nan
 
@@ -59,10 +62,19 @@ class UserMetric(Metric):
     def why_undefined(self, a: Any, b: Any) -> str:
         try:
             return f"{self.name} returned {self.function(a, b)!r}"
-        except BAD_VALUE as error:
+        except self._undefined as error:
             return f"{self.name} raised {error!r}"
 
-    def query(self, value: Any, single: bool) -> Any:
+    def tolerant(self) -> "UserMetric":
+        """No match is lost by it, since every search refines the rows that upkeep could not map."""
+        assert self.geometry is not None
+        return UserMetric(self.function, self.geometry, (Exception,))
+
+    def reach(self, fit: Fit, distances: Floats) -> Floats:
+        assert isinstance(fit.mapping, PivotMapping)
+        return distances / fit.mapping.scale
+
+    def query(self, value: Any) -> Any:
         if value is None:
             raise InputError("The query is None: pass a value like those in the column.")
         return value
@@ -91,7 +103,8 @@ class UserMetric(Metric):
             mapping, to_pivots, pivots, lambda a, b: self.distance(sample[rows[a]], sample[rows[b]])
         )
         self._refuse(lost, lambda i: label(rows[i]))
-        return Fitting(mapping.kind, mapping, [rows[pivot] for pivot in pivots])
+        mapped = np.isin(np.arange(len(sample)), rows), mapping.map(to_pivots)
+        return Fitting(mapping.kind, mapping, [rows[pivot] for pivot in pivots], mapped)
 
     def map(self, fit: Fit, values: Sequence[Any]) -> tuple[Mask, Images]:
         to_pivots = np.array([self.distances(value, fit.pivots) for value in values])
@@ -141,9 +154,13 @@ def metric(*, geometry: Geometry) -> Callable[[Distance], UserMetric]:
     "metric": they are symmetric and obey the triangle inequality.
     "none": neither is known, so every search is a scan.
     """
+    check_geometry(geometry)
+    return lambda function: UserMetric(function, geometry)
+
+
+def check_geometry(geometry: str) -> None:
     if geometry not in get_args(Geometry):
         raise InputError(f'Unknown geometry {geometry!r}: choose "euclidean", "metric" or "none".')
-    return lambda function: UserMetric(function, geometry)
 
 
 def _defined_together(matrix: Floats) -> list[int]:

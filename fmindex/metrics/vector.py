@@ -29,9 +29,9 @@ class VectorMetric(Metric):
     def points(self, vectors: Floats) -> Floats:
         return vectors
 
-    def query(self, value: Any, single: bool) -> Floats:
+    def query(self, value: Any) -> Floats:
         try:
-            vector = as_stored(value, single)
+            vector = as_stored(value, single=False)
         except InputError:
             raise
         except (TypeError, ValueError, OverflowError):
@@ -39,29 +39,48 @@ class VectorMetric(Metric):
         if vector.ndim != 1 or not vector.size:
             raise InputError(f"The query has the shape {vector.shape}: pass one flat vector of numbers.")
         if not np.isfinite(vector).all():
-            raise InputError("The query holds NaN, or a number too large for the column: replace it.")
+            raise InputError("The query holds NaN or infinity: replace it.")
         return vector
 
     def fit(self, sample: Sequence[Floats], method: str, label: Callable[[int], str]) -> Fitting | None:
-        lengths = Counter(len(vector) for vector in sample if len(vector))
-        if not lengths:
+        length = _commonest_length(sample)
+        if length is None:
             return None
-        usable, points = self._usable_points(sample, lengths.most_common(1)[0][0])
+        usable, vectors = self._usable(sample, length)
         if not usable.any():
             return None
-        method, projection, pivots = fit_projection(points, method)
+        method, projection, pivots = fit_projection(self.points(vectors), method)
         return Fitting(method, projection, np.flatnonzero(usable)[pivots].tolist())
 
     def map(self, fit: Fit, values: Sequence[Floats]) -> tuple[Mask, Images]:
         assert isinstance(fit.mapping, Projection)
-        usable, points = self._usable_points(values, len(fit.mapping.origin))
-        return usable, fit.mapping.map(points)
+        usable, vectors = self._usable(values, len(fit.mapping.origin))
+        return usable, fit.mapping.map(self.points(vectors))
 
-    def _usable_points(self, values: Sequence[Floats], length: int) -> tuple[Mask, Floats]:
+    def scan(self, query: Floats, values: Sequence[Floats]) -> Floats:
+        distances = np.full(len(values), np.nan)
+        usable, vectors = self._usable(values, len(query))
+        distances[usable] = self.distances(query, vectors)
+        return distances
+
+    def reach(self, fit: Fit, distances: Floats) -> Floats:
+        assert isinstance(fit.mapping, Projection)
+        return distances / fit.mapping.scale
+
+    def suits(self, fit: Fit, sample: Sequence[Floats]) -> bool:
+        assert isinstance(fit.mapping, Projection)
+        return _commonest_length(sample) in (None, len(fit.mapping.origin))
+
+    def _usable(self, values: Sequence[Floats], length: int) -> tuple[Mask, Floats]:
         usable = np.array([len(vector) == length for vector in values], bool)
         vectors = np.array([vector for vector in values if len(vector) == length], float).reshape(-1, length)
         usable[usable] = defined = self.usable(vectors)
-        return usable, self.points(vectors if defined.all() else vectors[defined])
+        return usable, vectors if defined.all() else vectors[defined]
+
+
+def _commonest_length(vectors: Sequence[Floats]) -> int | None:
+    lengths = Counter(len(vector) for vector in vectors if len(vector))
+    return lengths.most_common(1)[0][0] if lengths else None
 
 
 def as_stored(value: Any, single: bool) -> Floats:

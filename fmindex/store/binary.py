@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fmindex.mapping.base import Floats
+from fmindex.mapping.base import Floats, Images
+from fmindex.store.layout import Layout
 
 COPY_START = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 COPY_END = b"\xff\xff"
@@ -14,6 +15,7 @@ NULL = b"\xff\xff\xff\xff"
 BIGINT, REAL, DOUBLE = 20, 700, 701  # type oids
 
 _ARRAY = struct.Struct(">iiIii")  # dimensions, whether it has NULLs, element type, length, first subscript
+ARRAY_HEADER = _ARRAY.size
 _ELEMENTS: dict[int, np.dtype[Any]] = {REAL: np.dtype(">f4"), DOUBLE: np.dtype(">f8")}
 _POINT = 1 << 31
 _NO_VECTOR = np.empty(0)
@@ -29,6 +31,14 @@ def vector(array: bytes) -> NDArray[Any]:
     if dimensions != 1 or len(array) != _ARRAY.size + length * step:
         return _NO_VECTOR
     return np.ndarray(length, dtype, array, _ARRAY.size + 4, (step,))
+
+
+def images(cubes: bytes, layout: Layout) -> Images:
+    """From the elements of cube arrays: a head, its full image if any, the next head, and so on."""
+    head, full = 1 + layout.head_axes, layout.full_axes and 1 + layout.full_axes  # 8 bytes lead each point
+    count = 0 if len(cubes) % (8 * (head + full)) else len(cubes) // 8
+    rows = np.frombuffer(cubes, ">f8", count).reshape(-1, head + full)
+    return Images(rows[:, 1:head].astype(float), rows[:, head + 1 :].astype(float))
 
 
 def field(content: bytes) -> bytes:

@@ -1,16 +1,17 @@
-"""The statements of a search."""
+"""Running the statements of a search."""
 
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import Any, NamedTuple
 
-import numpy as np
-from sqlalchemy import Connection, text
+from sqlalchemy import Connection, Executable, Result, select
 
 from fmindex.errors import InputError
 from fmindex.mapping.base import Probe
+from fmindex.store import selects
 from fmindex.store.definition import Definition
+from fmindex.store.selects import Parameters, Request
 from fmindex.store.session import atomic, is_autocommit, run
 from fmindex.store.values import array_text, for_function
 
@@ -23,66 +24,62 @@ class Candidate(NamedTuple):
     value: Any
     bound: float
     rank: int  # by key, in the server's order
+    later: bool  # whether the key comes after that of the request's `after`
 
 
 class Calls:
-    """An index's statements, rendered once."""
+    """An index's statements."""
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
+        self._declared = definition.declaration
         self._sql = definition.sql("index/calls.sql")
         self._width = len(definition.source.keys)
-        query_type = "float8[]" if definition.traits.reads == "vector" else "text"
-        self._search = text(self._sql.candidates() if definition.geometry else self._sql.search(query_type))
-        self._fit_id = text(self._sql.fit_id())
 
-    def search(
-        self, connection: Connection, query: Any, radius: float | None, k: int | None, explaining: bool
-    ) -> tuple[list[tuple[Any, float]], Report]:
+    def search(self, connection: Connection, request: Request) -> tuple[list[tuple[Any, float]], Report]:
         """The whole search, in one statement."""
-        parameters = {
-            "metric": self.definition.metric_name,
-            "query": array_text(query) if isinstance(query, np.ndarray) else query,
-            "radius": radius,
-            "k": k,
-            "explaining": explaining,
-        }
-        rows = list(connection.execute(self._search, parameters).all())
+        rows = list(connection.execute(*self._search(request)).all())
         report = _checked(rows.pop().report) if rows and rows[-1].report else {}
         return [(self._key(row), row[self._width]) for row in rows], report
 
+    def pairs(
+        self, connection: Connection, radius: float, expected: str | None
+    ) -> Iterator[tuple[Any, Any, float]]:
+        statement = selects.rendered(self._declared, "index/calls.sql", "pairs")
+        parameters = {"metric": self.definition.metric_name, "expected": expected, "radius": radius}
+        with _streamed(connection, statement, parameters) as rows:
+            for row in rows:
+                _checked(row.report or {})
+                yield self._key(row), self._key(row[self._width :]), row.distance
+
     def fit_id(self, connection: Connection) -> str | None:
-        return connection.execute(self._fit_id).scalar()
+        return connection.execute(selects.rendered(self._declared, "index/calls.sql", "fit_id")).scalar()
 
     @contextmanager
     def candidates(
-        self, connection: Connection, fit: str | None, probe: Probe | None, radius: float, wanted: int | None
-    ) -> Iterator[tuple[Report, Iterator[Candidate]]]:
-        """The rows that may be within the radius, by rising bound, or `wanted` that are probably near."""
+        self,
+        connection: Connection,
+        request: Request,
+        fit: str | None,
+        probe: Probe | None,
+        wanted: int | None = None,
+    ) -> Iterator[tuple[Report, Iterator[list[Candidate]]]]:
+        """In batches, the rows that may be within the radius, by rising bound, or `wanted` that are near."""
         parameters = {
+            "expected": request.expected,
             "fit": probe and fit,
             "head": probe and array_text(probe.head),
             "image": probe and array_text(probe.full),
-            "reach": probe and probe.reach(radius),
+            "reach": probe and probe.reach(request.radius or 0),
             "wanted": wanted,
         }
-        # A cursor keeps a scan's rows out of memory, but it needs a transaction.
-        options = {"yield_per": STREAMED_ROWS} if wanted is None else {}
-        with (
-            atomic(connection) if options and is_autocommit(connection) else nullcontext(),
-            connection.execute(self._search, parameters, execution_options=options) as result,
-        ):
-            rows = iter(result)
-            yield (
-                _checked(next(rows).report),
-                (
-                    Candidate(self._key(row), for_function(self.definition, row.value), row.bound, row.rank)
-                    for row in rows
-                ),
-            )
+        statement = self._candidates(request, parameters)
+        with _streamed(connection, *statement) if wanted is None else connection.execute(*statement) as rows:
+            report = _checked(next(rows).report)
+            yield report, ([self._candidate(row) for row in part] for part in rows.partitions(STREAMED_ROWS))
 
     def value_of_row(self, connection: Connection, key: Sequence[str]) -> Any:
-        names = [column.name for column in self.definition.source.keys]
+        names = self._declared.key
         if len(key) != len(names):
             raise InputError(f"The key is ({', '.join(names)}): give one value for each column.")
         aliases = (column.alias for column in self.definition.names.keys)
@@ -97,17 +94,49 @@ class Calls:
             return typed
         return run(connection, self._sql.value_of_text(), text=typed).scalar()
 
-    def explained(self, report: Report, for_nearest: bool) -> str:
-        """The statements that the search function ran."""
-        inside = self._sql.explained("leaves" in report, report["reason"] is None, for_nearest)
-        return f"{self._search.text};\n\n{inside.strip()}"
+    def explained(self, connection: Connection, request: Request, report: Report) -> str:
+        """The statement that was sent, and those that its functions ran."""
+        sent, _ = self._candidates(request, {}) if self.definition.geometry else self._search(request)
+        inside = self._sql.explained(
+            "leaves" in report, request.kept is None, report.get("reason") is None, request.k is not None
+        )
+        return f"{sent.compile(connection)};\n\n{inside.strip()}"  # type: ignore[attr-defined]
+
+    def _search(self, request: Request) -> tuple[Executable, Parameters]:
+        if request.kept is None:
+            statement = selects.rendered(self._declared, "index/calls.sql", "search")
+            return statement, selects.parameters(self._declared, request)
+        found = selects.found(self._declared, request)
+        return select(found).order_by(found.c.distance, *found.c[: self._width]), {}
+
+    def _candidates(self, request: Request, parameters: Parameters) -> tuple[Executable, Parameters]:
+        if request.kept is None:
+            return selects.rendered(self.definition, "index/candidates.sql", "of_all"), parameters
+        sql = selects.rendered(self.definition, "index/candidates.sql", "of_kept", request.after is not None)
+        found = selects.subquery(sql, parameters, self._width, (*Candidate._fields[1:], "report"), request)
+        return select(found).order_by(found.c.bound.nulls_first()), {}
+
+    def _candidate(self, row: Any) -> Candidate:
+        return Candidate(self._key(row), for_function(self.definition, row.value), *row[-4:-1])
 
     def _key(self, row: Sequence[Any]) -> Any:
         return row[0] if self._width == 1 else tuple(row[: self._width])
 
 
 def _checked(report: Report | str) -> Report:
-    checked: Report = json.loads(report) if isinstance(report, str) else report
-    if problem := checked.get("problem"):
+    read: Report = json.loads(report) if isinstance(report, str) else report
+    if problem := read.get("problem"):
         raise InputError(problem)
-    return checked
+    return read
+
+
+@contextmanager
+def _streamed(
+    connection: Connection, statement: Executable, parameters: Parameters
+) -> Iterator["Result[*tuple[Any, ...]]"]:
+    """A cursor keeps the rows out of memory, but it needs a transaction."""
+    with (
+        atomic(connection) if is_autocommit(connection) else nullcontext(),
+        connection.execute(statement, parameters, execution_options={"yield_per": STREAMED_ROWS}) as result,
+    ):
+        yield result

@@ -9,7 +9,8 @@ from sqlalchemy import Connection, RowMapping
 
 from fmindex.errors import NoSuchIndexError
 from fmindex.store import schema, templates
-from fmindex.store.definition import Column, Definition, Source, Type
+from fmindex.store.columns import source_of
+from fmindex.store.definition import Definition
 from fmindex.store.session import run
 
 
@@ -37,21 +38,24 @@ def entry(connection: Connection, name: str) -> Entry:
 
 def write(connection: Connection, definition: Definition, functions: str) -> None:
     source = definition.source
-    run(
-        connection,
-        templates.fixed("catalog.sql").write(),
-        name=definition.name,
-        metric=definition.metric_name,
-        geometry=definition.geometry,
-        method=definition.method,
-        table_schema=source.schema,
-        table_name=source.table,
-        table=templates.name_as_text(source.schema, source.table),
-        column_names=[column.name for column in source.columns],
-        column_numbers=[column.number for column in source.columns],
-        column_types=json.dumps([asdict(column.type) for column in source.columns]),
-        functions=functions,
-    )
+    row = {
+        "name": definition.name,
+        "metric": definition.metric_name,
+        "geometry": definition.geometry,
+        "method": definition.method,
+        "table_schema": source.schema,
+        "table_name": source.table,
+        "column_names": [column.name for column in source.columns],
+        "column_numbers": [column.number for column in source.columns],
+        "column_types": [asdict(column.type) for column in source.columns],
+        "functions": functions,
+    }
+    run(connection, templates.fixed("catalog.sql").write(), entry=json.dumps(row))
+
+
+def visible_tables(connection: Connection) -> Sequence[str]:
+    """Those of our tables that need no schema before their name, as for a role named fmindex."""
+    return run(connection, templates.fixed("catalog.sql").visible_tables()).scalars().all()
 
 
 def status(connection: Connection, name: str | None = None) -> Sequence[RowMapping]:
@@ -63,9 +67,5 @@ def status(connection: Connection, name: str | None = None) -> Sequence[RowMappi
 
 
 def _entry(row: Any) -> Entry:
-    types = (Type(**stored) for stored in json.loads(row.column_types))
-    value, *keys = map(Column, row.column_names, row.column_numbers, types)
-    source = Source(row.table_schema, row.table_name, value, tuple(keys))
-    return Entry(
-        Definition(row.name, row.metric, row.geometry, row.method, source), row.functions, row.attached
-    )
+    definition = Definition(row.name, row.metric, row.geometry, row.method, source_of(row))
+    return Entry(definition, row.functions, row.attached)

@@ -2,27 +2,29 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import replace
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
-from fmindex.errors import InputError
+from fmindex.errors import BusyError, InputError
 from fmindex.store import catalog, schema, source, templates
-from fmindex.store.definition import Definition, Source
-from fmindex.store.session import atomic, run, run_script, without_queueing
+from fmindex.store.columns import Source
+from fmindex.store.definition import Declaration, Definition
+from fmindex.store.session import atomic, lock_timeout, run, run_script, sqlstate, without_queueing
 
 
-def create(connection: Connection, definition: Definition) -> None:
+def create(connection: Connection, declared: Declaration) -> None:
     with atomic(connection):
-        schema.take_charge(connection)
         if not schema.is_installed(connection):
             schema.upgrade(connection)
+        definition = source.describe(connection, declared)
+        schema.take_charge(connection)
         if catalog.entries(connection, definition.name):
             raise InputError(
                 f'The index "{definition.name}" exists: reindex it, drop it, or pick another name.'
             )
         for extension in definition.traits.extensions:
-            schema.require_extension(connection, extension)
+            run_script(connection, templates.fixed("install.sql").require_extension(extension))
         _on_table(connection, definition.source, lambda: _make(connection, definition))
 
 
@@ -38,10 +40,9 @@ def drop(connection: Connection, name: str) -> None:
 def upgrade(connection: Connection) -> None:
     """Bring the shared schema, and each index's functions, up to this release."""
     with atomic(connection):
-        schema.take_charge(connection)
         schema.upgrade(connection)
         for entry in catalog.entries(connection):
-            run_script(connection, _functions(connection, entry.definition))
+            run_script(connection, _functions(entry.definition))
 
 
 def lock(connection: Connection, definition: Definition) -> None:
@@ -62,59 +63,73 @@ def is_wired(connection: Connection, entry: catalog.Entry) -> bool:
     return entry.attached and all(table.belongs and table.wired for table in tables)
 
 
-def attach(connection: Connection, name: str) -> Definition | None:
+def is_current(connection: Connection, entry: catalog.Entry) -> bool:
+    """Whether the table is as the index last saw it, with its triggers."""
+    return source.describe_again(connection, entry.definition) == entry.definition and is_wired(
+        connection, entry
+    )
+
+
+def attach(connection: Connection, name: str, wait: bool) -> Definition | None:
     """Catch up with whatever has happened to the table. None if it is gone."""
     definition = catalog.entry(connection, name).definition
-    lock(connection, definition)
+    (lock if wait else _lock_unless_busy)(connection, definition)
     entry = catalog.entry(connection, name)
     old = entry.definition
-    now = source.describe_again(connection, old)
-    if now is None:
+    new = source.describe_again(connection, old)
+    if new is None:
         clear(connection, old)
         return None
-    new = replace(old, source=now)
     rewire = _differ(old, new, "number") or not is_wired(connection, entry._replace(definition=new))
-    if new == old and not rewire and entry.functions == _digest(_functions(connection, new)):
+    if new == old and not rewire and entry.functions == _digest(_functions(new)):
         return new
 
     schema.take_charge(connection)
-    source.check(connection, now, new.traits)
     remove = old.sql("index/remove.sql")
     if _differ(old, new, "type"):
-        _on_table(connection, now, lambda: _make(connection, new, first=remove.everything()))
+        _on_table(connection, new.source, lambda: _make(connection, new, first=remove.everything()))
         return new
     if _differ(old, new, "name"):
-        run_script(connection, remove.public_functions())
+        run_script(connection, remove.public())
     if rewire:
         clear(connection, old)
-        _on_table(connection, now, lambda: _add_triggers(connection, new))
+        _on_table(connection, new.source, lambda: _add_triggers(connection, new))
     _define_functions(connection, new)
     return new
 
 
+def _lock_unless_busy(connection: Connection, definition: Definition) -> None:
+    """Autovacuum holds the same lock, and yields to one who has waited a second."""
+    try:
+        with lock_timeout(connection, "1500ms"):
+            lock(connection, definition)
+    except DBAPIError as error:
+        if sqlstate(error) != "55P03":
+            raise
+        raise BusyError(
+            f'Another job is at work on "{definition.name}": try later, or wait for it.'
+        ) from None
+
+
 def _make(connection: Connection, definition: Definition, first: str = "") -> None:
-    run_script(connection, first + definition.render("index/tables.sql", **schema.extensions(connection)))
+    run_script(connection, first + definition.render("index/tables.sql"))
     _add_triggers(connection, definition)
     _define_functions(connection, definition)
 
 
 def _add_triggers(connection: Connection, definition: Definition) -> None:
-    watched = [
-        {"name": templates.name(table.schema, table.name), "belongs": table.belongs}
-        for table in source.watched(connection, definition)
-        if not (table.belongs and table.inherits_triggers)
-    ]
-    run_script(connection, definition.render("index/triggers.sql", watched=watched))
+    source.watched(connection, definition)  # refuses a part that no trigger can watch
+    run_script(connection, definition.sql("index/triggers.sql").add())
 
 
 def _define_functions(connection: Connection, definition: Definition) -> None:
-    functions = _functions(connection, definition)
+    functions = _functions(definition)
     run_script(connection, functions)
     catalog.write(connection, definition, _digest(functions))
 
 
-def _functions(connection: Connection, definition: Definition) -> str:
-    return definition.render("index/functions.sql", **schema.extensions(connection))
+def _functions(definition: Definition) -> str:
+    return definition.render("index/functions.sql")
 
 
 def _on_table(connection: Connection, table: Source, work: Callable[[], None]) -> None:

@@ -1,7 +1,8 @@
 """Streaming the user's rows out by binary COPY."""
 
 import json
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import psycopg
@@ -10,13 +11,17 @@ from psycopg.pq import Format
 from sqlalchemy import Connection
 
 from fmindex.errors import InputError
+from fmindex.mapping.base import Images
 from fmindex.store import binary
 from fmindex.store.definition import Definition
+from fmindex.store.layout import Layout
 from fmindex.store.values import for_function
 
 SAMPLE_BYTES = 96 << 20
 FEWEST_SAMPLED = 128
 BATCH_BYTES = 8 << 20
+
+Row = tuple[bytes | None, bytes]
 
 
 class Batch(NamedTuple):
@@ -47,11 +52,11 @@ def sample(
 ) -> tuple[list[Any], list[Sampled]]:
     """About `size` of the `filled` values that are not NULL, or fewer if they are large."""
     sql = definition.sql("index/upkeep.sql").sample(min(100.0, 100 * size / max(filled, 1)))
-    decode = _decoder(connection, definition)
+    decode = decoder(connection, definition)
     values: list[Any] = []
     rows: list[Sampled] = []
     taken = 0
-    for value, rest in _copy(connection, sql):
+    for value, rest in copy_out(connection, sql):
         if value is not None and (taken < SAMPLE_BYTES or len(values) < FEWEST_SAMPLED):
             taken += len(value)
             values.append(decode(value))
@@ -62,22 +67,42 @@ def sample(
 def batches(
     connection: Connection, definition: Definition, pending_only: bool, size: int
 ) -> Generator[Batch, None, None]:
-    decode = _decoder(connection, definition)
-    batch, taken = Batch([], [], []), 0
-    for value, key in _copy(connection, definition.sql("index/upkeep.sql").rows(pending_only)):
-        if value is None:
-            batch.null_keys.append(key)
-        else:
-            batch.values.append(decode(value))
-            batch.keys.append(key)
-            taken += len(value)
-        if taken > BATCH_BYTES or len(batch.keys) + len(batch.null_keys) >= size:
-            yield batch
-            batch, taken = Batch([], [], []), 0
-    yield batch
+    decode = decoder(connection, definition)
+    for rows in in_batches(copy_out(connection, definition.sql("index/upkeep.sql").rows(pending_only)), size):
+        yield Batch(
+            [decode(value) for value, _ in rows if value is not None],
+            [key for value, key in rows if value is not None],
+            [key for value, key in rows if value is None],
+        )
 
 
-def _copy(connection: Connection, sql: str) -> Generator[tuple[bytes | None, bytes], None, None]:
+def images(
+    connection: Connection, definition: Definition, segments: Sequence[int], layout: Layout
+) -> Generator[tuple[list[bytes], Images], None, None]:
+    """The keys and the images that these segments hold."""
+    if segments:
+        for rows in in_batches(
+            copy_out(connection, definition.sql("index/upkeep.sql").images(segments)), 4096
+        ):
+            cubes = b"".join(array[binary.ARRAY_HEADER :] for array, _ in rows if array)
+            yield [key for _, key in rows], binary.images(cubes, layout)
+
+
+def in_batches(rows: Generator[Row, None, None], size: int) -> Generator[list[Row], None, None]:
+    batch: list[Row] = []
+    taken = 0
+    with closing(rows):
+        for row in rows:
+            batch.append(row)
+            taken += len(row[0] or b"")
+            if taken > BATCH_BYTES or len(batch) >= size:
+                yield batch
+                batch, taken = [], 0
+    if batch:
+        yield batch
+
+
+def copy_out(connection: Connection, sql: str) -> Generator[Row, None, None]:
     """Each row's first field, and the rest of it. The server sends one row a message."""
     start = len(binary.COPY_START) + 2
     with driver(connection).cursor() as cursor, cursor.copy(sql.encode()) as copy:
@@ -90,7 +115,7 @@ def _copy(connection: Connection, sql: str) -> Generator[tuple[bytes | None, byt
             start = 2
 
 
-def _decoder(connection: Connection, definition: Definition) -> Callable[[bytes], Any]:
+def decoder(connection: Connection, definition: Definition) -> Callable[[bytes], Any]:
     reads = definition.traits.reads
     if reads != "any":
         return binary.vector if reads == "vector" else bytes.decode

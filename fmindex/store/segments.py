@@ -11,13 +11,10 @@ from fmindex.mapping.base import Floats, Images
 from fmindex.mapping.leaves import leaf_order
 from fmindex.store import binary, templates
 from fmindex.store.definition import Definition
+from fmindex.store.layout import Layout
 from fmindex.store.reader import driver
 from fmindex.store.session import run
 
-SEGMENT_BYTES = 192 << 20
-KEY_OVERHEAD = 64  # what Python spends on a key beyond its bytes
-LEAF_BYTES = 7600  # what a page has left beside a leaf's box
-MOST_IN_LEAF = 64
 COLUMNS = {"leaf": "id, segment, ids, heads", "image": "id, leaf, image", "unusable": "is_null"}
 
 
@@ -27,9 +24,11 @@ class SegmentWriter(ExitStack):
     The files wait for `load`, since a connection cannot COPY in while it is copying out.
     """
 
-    def __init__(self, connection: Connection, definition: Definition, segments: int, last_id: int) -> None:
+    def __init__(
+        self, connection: Connection, definition: Definition, last_segment: int, last_id: int
+    ) -> None:
         super().__init__()
-        self.segments = segments
+        self.last_segment = last_segment
         self.images = 0
         self.unusable = 0
         self._connection = connection
@@ -41,15 +40,11 @@ class SegmentWriter(ExitStack):
         self._files = {table: self.enter_context(TemporaryFile()) for table in COLUMNS}  # noqa: SIM115
         self._keys: list[bytes] = []
         self._held: list[Images] = []
-        self._bytes = 0
 
     def add(self, keys: list[bytes], images: Images) -> None:
         self._keys += keys
         self._held.append(images)
-        self._bytes += (
-            images.head.nbytes + images.full.nbytes + sum(map(len, keys)) + KEY_OVERHEAD * len(keys)
-        )
-        if self._bytes > SEGMENT_BYTES:
+        if len(self._keys) >= Layout.of(images).segment_rows:
             self._finish_segment()
 
     def add_unusable(self, keys: list[bytes], is_null: bool) -> None:
@@ -76,9 +71,9 @@ class SegmentWriter(ExitStack):
         if not self._keys:
             return
         heads, full = (np.concatenate(level) for level in zip(*self._held, strict=True))
-        keys, self._keys, self._held, self._bytes = self._keys, [], [], 0
-        self.segments += 1
-        size = min(MOST_IN_LEAF, LEAF_BYTES // (16 + 8 * heads.shape[1]))
+        keys, self._keys, self._held = self._keys, [], []
+        self.last_segment += 1
+        size = Layout.of(Images(heads, full)).leaf_rows
         order = leaf_order(heads, size)
         for start in range(0, len(order), size * 128):
             rows = order[start : start + size * 128]
@@ -88,7 +83,7 @@ class SegmentWriter(ExitStack):
         """Write rows that are in leaf order. A leaf has the id of its first image."""
         ids = binary.number_fields(self._first_id + self.images + np.arange(len(keys)), np.int64)
         points = binary.point_fields(heads)
-        segment = binary.field(self.segments.to_bytes(4))
+        segment = binary.field(self.last_segment.to_bytes(4))
         self._files["leaf"].writelines(
             (4).to_bytes(2)
             + ids[first].tobytes()

@@ -1,12 +1,13 @@
 """Running statements on the caller's connection."""
 
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 
 import psycopg
-from sqlalchemy import Connection, CursorResult, Engine, text
+from sqlalchemy import AdaptedConnection, Connection, CursorResult, Engine, text
 from sqlalchemy.exc import DBAPIError
 
 from fmindex.errors import InputError, ServerError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
 Bind: TypeAlias = "Connection | Session | Engine"
+T = TypeVar("T")
 
 LOCK_WAIT = "100ms"
 LOCK_PATIENCE = 60.0  # seconds
@@ -64,6 +66,10 @@ def explained(doing: str) -> Iterator[None]:
         advice = ADVICE.get(sqlstate(error), "")
         if "row-level security" in message(error):
             advice = "Use a role that sees every row, such as one with BYPASSRLS."
+        elif sqlstate(error) in ("3F000", "42883") and re.search(
+            r'"fmindex"|function fmindex\.', message(error)
+        ):
+            advice = "Create the index, or apply your migrations."
         raise ServerError(f"Could not {doing}: {message(error)}. {advice}".strip()) from error
 
 
@@ -77,6 +83,16 @@ def message(error: Exception) -> str:
         detail = f" ({cause.diag.message_detail})" if cause.diag.message_detail else ""
         return " ".join(f"{cause.diag.message_primary}{detail}".split())
     return str(cause).strip().partition("\n")[0].rstrip(".")
+
+
+def off_the_loop(connection: Connection, work: Callable[[], T]) -> T:
+    """Compute in a thread if the connection is asyncio's, so that its event loop goes on meanwhile."""
+    if not connection.dialect.is_async:
+        return work()
+    from asyncio import to_thread
+
+    adapted = cast(AdaptedConnection, connection.connection.dbapi_connection)
+    return adapted.run_async(lambda _: to_thread(work))
 
 
 def is_autocommit(connection: Connection) -> bool:
@@ -106,17 +122,23 @@ def set_locally(connection: Connection, name: str, value: str) -> None:
     run(connection, templates.fixed("database.sql").set_locally(), name=name, value=value)
 
 
+@contextmanager
+def lock_timeout(connection: Connection, longest: str) -> Iterator[None]:
+    """After an error, the rollback puts the usual setting back."""
+    usual = run(connection, templates.fixed("database.sql").setting(), name="lock_timeout").scalar_one()
+    set_locally(connection, "lock_timeout", longest)
+    yield
+    set_locally(connection, "lock_timeout", usual)
+
+
 def without_queueing(connection: Connection, table: str, work: Callable[[], None]) -> None:
     """Do work that needs strong locks. All traffic queues behind one who waits for such a lock, so wait
     only briefly, let go, and try again."""
-    usual = run(connection, templates.fixed("database.sql").setting(), name="lock_timeout").scalar_one()
     deadline = time.monotonic() + LOCK_PATIENCE
     while True:
         try:
-            with atomic(connection):
-                set_locally(connection, "lock_timeout", LOCK_WAIT)
+            with atomic(connection), lock_timeout(connection, LOCK_WAIT):
                 work()
-                set_locally(connection, "lock_timeout", usual)
             return
         except DBAPIError as error:
             if sqlstate(error) not in ("55P03", "40P01"):

@@ -11,7 +11,11 @@ from fmindex.mapping.base import FAR, HEAD_AXES
 # Written as escapes, these cannot be taken for a quote, a dollar quote or a driver's placeholder.
 SPECIAL = re.compile(r"""["'\\$%:#@\x00-\x1f]""")
 TABLES = ("pending", "leaf", "image", "unusable", "pivot", "parameter", "axis")
-FUNCTIONS = ("within", "nearest", "search", "estimate", "seeds", "filter", "state")
+PUBLIC_FUNCTIONS = ("within", "nearest", "pairs")
+FUNCTIONS = (
+    *PUBLIC_FUNCTIONS,
+    *("join", "search", "near", "prepare", "probe", "estimate", "distance", "seeds", "filter", "state"),
+)
 
 
 def name(*parts: str) -> str:
@@ -19,9 +23,20 @@ def name(*parts: str) -> str:
     return ".".join(_identifier(part) for part in parts)
 
 
-def literal(text: str) -> str:
+def literal(text: str | None) -> str:
+    if text is None:
+        return "NULL"
     escaped = SPECIAL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
     return f"'{text}'" if escaped == text else f"E'{escaped}'"
+
+
+def blank(what: str) -> str:
+    """A place for the server to fill: see `script` in database.sql."""
+    return f"%{{{what}}}"
+
+
+def blank_name(what: str) -> str:
+    return f'U&"{blank(what)}"'
 
 
 def name_as_text(*parts: str) -> str:
@@ -59,5 +74,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     environment.globals.update(tables=TABLES, functions=FUNCTIONS, far=FAR, head_axes=HEAD_AXES)
-    environment.filters["name"] = name
+    environment.globals.update(public_functions=PUBLIC_FUNCTIONS)
+    environment.globals.update({extension: blank_name(extension) for extension in ("cube", "fuzzystrmatch")})
+    environment.filters.update(name=name, literal=literal)
     return environment

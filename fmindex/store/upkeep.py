@@ -1,6 +1,6 @@
 """The transaction of a reindex, and its bookkeeping."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -9,20 +9,29 @@ from sqlalchemy import Connection, Engine
 from fmindex.errors import ServerError
 from fmindex.store import catalog, objects, reader, templates
 from fmindex.store.definition import Definition
-from fmindex.store.session import run, set_locally
+from fmindex.store.session import run, run_script, set_locally
 
 
 class Due(NamedTuple):
     pending: int
     fitted: bool
     mapped: bool
+    rows: int
     fitted_rows: int
     changed_rows: int
+    unmeasured_rows: int
+    fitted_pruning: float
     rewired: bool
     rewritten: bool
     pivot_changed: bool
-    segments: int
+    last_segment: int
     last_id: int
+
+
+class Segment(NamedTuple):
+    number: int
+    rows: int
+    leaves: int
 
 
 @contextmanager
@@ -53,28 +62,34 @@ class Upkeep:
         images, unusable = run(self.connection, self._sql.purge()).one()
         return images, unusable
 
-    def finish_fit(self, method: str | None, rows: int, unusable: int, segments: int) -> None:
-        run(self.connection, self._sql.clear_log(), whole=True)
-        run(
-            self.connection,
-            self._sql.save_fit(),
-            method=method,
-            rows=rows,
-            unusable=unusable,
-            segments=segments,
-        )
+    def segments(self) -> list[Segment]:
+        return [Segment(*row) for row in run(self.connection, self._sql.segments())]
 
-    def finish_update(self, changed: int, rows: int, unusable: int, segments: int) -> None:
-        """`rows` and `unusable` are differences."""
+    def remove_segments(self, numbers: Sequence[int]) -> None:
+        if numbers:
+            run(self.connection, self._sql.remove_segments(numbers))
+
+    def finish_fit(
+        self,
+        why: str,
+        method: str | None,
+        pruning: float | None,
+        filled: int,
+        rows: int,
+        unusable: int,
+        segments: int,
+    ) -> None:
+        run(self.connection, self._sql.clear_log(), whole=True)
+        counts = {"filled": filled, "rows": rows, "unusable": unusable, "segments": segments}
+        run(self.connection, self._sql.save_fit(), why=why, method=method, pruning=pruning, **counts)
+
+    def finish_update(
+        self, changed: int, pruning: float | None, rows: int, unusable: int, last_segment: int
+    ) -> None:
+        """`rows` and `unusable` are differences. `pruning` is None if it was not measured."""
         run(self.connection, self._sql.clear_log(), whole=False)
-        run(
-            self.connection,
-            self._sql.update_fit(),
-            changed=changed,
-            rows=rows,
-            unusable=unusable,
-            segments=segments,
-        )
+        counts = {"changed": changed, "rows": rows, "unusable": unusable, "last_segment": last_segment}
+        run(self.connection, self._sql.update_fit(), pruning=pruning, **counts)
 
 
 @contextmanager
@@ -87,16 +102,41 @@ def snapshot(engine: Engine, definition: Definition) -> Iterator[Upkeep]:
     with transaction(engine, "REPEATABLE READ") as connection:
         objects.lock(connection, definition)
         run(connection, templates.fixed("source.sql").lock(definition.names.table, "ACCESS SHARE"))
-        set_locally(connection, "row_security", "off")  # an error, in place of a fit on some of the rows
-        set_locally(connection, "jit", "off")
-        set_locally(connection, "extra_float_digits", "1")
+        _set_up(connection)
         entry = catalog.entry(connection, definition.name)
         if entry.definition != definition or not objects.is_wired(connection, entry):
             raise ServerError(f'The table of "{definition.name}" was altered just now: run reindex again.')
         yield Upkeep(connection, definition)
 
 
-def vacuum(engine: Engine, definition: Definition) -> None:
-    """Every search reads the log, so its dead entries should not wait for autovacuum."""
+@contextmanager
+def reading(engine: Engine) -> Iterator[Connection]:
+    """One snapshot, which holds up no job."""
+    with transaction(engine, "REPEATABLE READ") as connection:
+        _set_up(connection)
+        yield connection
+
+
+def tidy(engine: Engine, definition: Definition) -> None:
+    """Every search reads the log, so its dead entries should not wait for autovacuum.
+
+    A refit or a merge writes its images after the old ones. Moving them into the room that those leave
+    lets a second vacuum shorten the files.
+    """
+    sql = definition.sql("index/upkeep.sql")
     with transaction(engine, "AUTOCOMMIT") as connection:
-        run(connection, definition.sql("index/upkeep.sql").vacuum())
+        run(connection, sql.vacuum())
+        loose = run(connection, sql.loose_tables()).all()
+    if loose:
+        with transaction(engine) as connection:
+            objects.lock(connection, definition)
+            for table, pages in loose:
+                run_script(connection, sql.move_forward(table, pages))
+        with transaction(engine, "AUTOCOMMIT") as connection:
+            run(connection, sql.vacuum())
+
+
+def _set_up(connection: Connection) -> None:
+    set_locally(connection, "row_security", "off")  # an error, in place of a fit on some of the rows
+    set_locally(connection, "jit", "off")
+    set_locally(connection, "extra_float_digits", "1")

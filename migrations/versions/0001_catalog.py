@@ -1,4 +1,4 @@
-"""The catalog of indexes, and their fits."""
+"""The catalog of indexes, their fits, and their last runs."""
 
 import sqlalchemy as sa
 from alembic.operations import Operations
@@ -29,19 +29,36 @@ def upgrade(op: Operations) -> None:
     )
     op.create_table(
         "fit",
-        sa.Column(
-            "name", sa.Text, sa.ForeignKey("fmindex.catalog.name", ondelete="CASCADE"), primary_key=True
-        ),
+        _index_name(),
         sa.Column("id", sa.Uuid, nullable=False),
         sa.Column("method", sa.Text, comment="NULL where there is no mapping"),
         sa.Column("wiring", sa.Text, nullable=False, comment="fmindex.wiring() when fitted"),
         sa.Column("files", sa.Text, nullable=False, comment="fmindex.files() when fitted"),
-        sa.Column("fitted_rows", sa.BigInteger, nullable=False),
-        sa.Column("changed_rows", sa.BigInteger, nullable=False),
+        sa.Column("fitted_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("fitted_because", sa.Text, nullable=False),
+        sa.Column("fitted_rows", sa.BigInteger, nullable=False, comment="Those with a value"),
+        sa.Column("fitted_pruning", sa.Double),
+        sa.Column("pruning", sa.Double, comment="As last measured"),
+        sa.Column("changed_rows", sa.BigInteger, nullable=False, comment="Since the fit"),
+        sa.Column(
+            "unmeasured_rows", sa.BigInteger, nullable=False, comment="Changed since pruning was measured"
+        ),
         sa.Column("rows", sa.BigInteger, nullable=False),
         sa.Column("unusable", sa.BigInteger, nullable=False),
         sa.Column("segments", sa.Integer, nullable=False),
-        sa.Column("fitted_at", sa.DateTime(timezone=True), nullable=False),
-        sa.Column("reindexed_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("last_segment", sa.Integer, nullable=False),
         schema="fmindex",
+    )
+    op.create_table(
+        "run",
+        _index_name(),
+        sa.Column("ended_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("error", sa.Text),
+        schema="fmindex",
+    )
+
+
+def _index_name() -> sa.Column[str]:
+    return sa.Column(
+        "name", sa.Text, sa.ForeignKey("fmindex.catalog.name", ondelete="CASCADE"), primary_key=True
     )

@@ -1,15 +1,15 @@
-{# What Python sends for a search. Arrays travel as text, which every driver can send, and quickly. #}
+{# What Python sends for a search. #}
 {% import "index/parts.sql" as p with context %}
 
-{% macro search(query_type) -%}
-SELECT * FROM {{ ix.own("search") }}(:metric, CAST(CAST(:query AS text) AS {{ query_type }}), :radius, :k, :explaining)
+{% macro search() -%}
+{% import "metrics/" ~ metric.name ~ ".sql" as m with context %}
+SELECT * FROM {{ ix.own("search") }}(
+    :metric, {{ p.sent(":expected", "jsonb") }}, {{ p.sent(":query", m.query_type) }}, :radius, :k, :explaining
+)
 {%- endmacro %}
 
-{% macro candidates() -%}
-SELECT * FROM {{ ix.own("search") }}(
-    CAST(CAST(:fit AS text) AS uuid), CAST(CAST(:head AS text) AS float8[]), CAST(CAST(:image AS text) AS float8[]),
-    :reach, :wanted
-) s ORDER BY s.bound NULLS FIRST
+{% macro pairs() -%}
+SELECT * FROM {{ ix.own("join") }}(:metric, {{ p.sent(":expected", "jsonb") }}, :radius)
 {%- endmacro %}
 
 {% macro fit_id() %}SELECT id::text FROM fmindex.fit WHERE name = {{ ix.name }} AND method IS NOT NULL{% endmacro %}
@@ -26,16 +26,16 @@ ORDER BY number NULLS FIRST
 
 {% macro value_of_row() %}
 SELECT {{ p.for_python("s.value") }} FROM {{ p.source() }} s
-WHERE {% for key in ix.keys %}s.{{ key.alias }} {{ key.equals }} CAST(CAST(:{{ key.alias }} AS text) AS {{ key.type }}){{ " AND " if not loop.last }}{% endfor %}
+WHERE {% for key in ix.keys %}s.{{ key.alias }} {{ key.equals }} {{ p.sent(":" ~ key.alias, key.type) }}{{ " AND " if not loop.last }}{% endfor %}
 {% endmacro %}
 
 {% macro value_of_text() %}
-SELECT {{ p.for_python("CAST(CAST(:text AS text) AS " ~ ix.value.type ~ ")") }}
+SELECT {{ p.for_python(p.sent(":text", ix.value.type)) }}
 {% endmacro %}
 
-{% macro explained(filtered, by_key, for_nearest) %}
+{% macro explained(filtered, refined, by_key, for_nearest) %}
 {% import "index/filter.sql" as filter with context %}
-{% import ix.search_template as search with context %}
+{% import "index/candidates.sql" if metric.geometry else "index/search.sql" as search with context %}
 {% if filtered %}
 -- leaves, heads
 {{ filter.near_heads() }};
@@ -44,6 +44,8 @@ SELECT {{ p.for_python("CAST(CAST(:text AS text) AS " ~ ix.value.type ~ ")") }}
 {{ filter.near_images() }};
 
 {% endif %}
+{% if refined %}
 -- {{ "refine" if by_key else "scan" }}
 {{ search.refine(by_key, for_nearest) }};
+{% endif %}
 {% endmacro %}

@@ -1,6 +1,6 @@
 {# The range query. It sees only images and probes, and so serves every metric. #}
 {% import "index/parts.sql" as p with context %}
-{% set apart = "fmindex." ~ ix.norm %}
+{% set apart = "fmindex." ~ (metric.mapping.norm if metric.mapping else "l2") %}
 
 {% macro near_leaves() -%}
 {{ ix.own("leaves") }} l
@@ -25,7 +25,7 @@ FROM (
 {% macro start(name, arguments) %}
 CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(head {{ cube }}.cube, image {{ cube }}.cube, {{ arguments }})
 {# cube gives the planner no selectivity, so we choose the index. #}
-STABLE LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $body$
+STABLE STRICT LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $body$
 #variable_conflict use_variable
 DECLARE
     centre fmindex.cube := fmindex.box_axes(head);

@@ -9,6 +9,15 @@
     {% for key in ix.keys %}{{ a }}.{{ key.alias }} {{ key.equals }} {{ b }}.{{ key.alias }}{{ " AND " if not loop.last }}{% endfor %}
 {%- endmacro %}
 
+{% macro collated(pattern) -%}
+    {% for key in ix.keys %}{{ pattern | replace("#", key.alias) }}{{ key.collate }}{{ ", " if not loop.last }}{% endfor %}
+{%- endmacro %}
+
+{# Records compare as ORDER BY does, by each type's own operators, which may be off the search_path. #}
+{% macro key_before(a, b) -%}
+    record_lt(ROW({{ collated(a ~ ".#") }}), ROW({{ collated(b ~ ".#") }}))
+{%- endmacro %}
+
 {% macro source_columns() -%}
     t.{{ ix.value.name }} AS value{% for key in ix.keys %}, t.{{ key.name }} AS {{ key.alias }}{% endfor %}
 {%- endmacro %}
@@ -25,8 +34,28 @@
 
 {# A value as a user's function gets it. Only float8 reads the same through every driver and format. #}
 {% macro for_python(value) -%}
-    {{ value }}{{ "::real[]" if ix.value.is_pgvector }}::{{ ix.value.python_type }}
+    {{ value }}{{ ix.value.to_array }}::{{ ix.value.python_type }}
 {%- endmacro %}
+
+{# A parameter that travels as text, which every driver can send, and quickly. #}
+{% macro sent(parameter, type) %}CAST(CAST({{ parameter }} AS text) AS {{ type }}){% endmacro %}
+
+{# The first `count` rows, or for NULL all. The planner prices each LIMIT that it cannot foresee at a tenth.
+   Three keep a scan that seldom runs from turning JIT on, which would cost more than the search. #}
+{% macro first(rows, count) -%}
+    (SELECT * FROM (SELECT * FROM (SELECT * FROM {{ rows }} LIMIT {{ count }}) e LIMIT {{ count }}) e LIMIT {{ count }})
+{%- endmacro %}
+
+{# Run `statement` on each of the index's functions that has one of these names, in their order. #}
+{% macro on_functions(names, statement) %}
+DO $body$ DECLARE own regprocedure; BEGIN
+    FOR own IN SELECT p.oid FROM unnest('{ {{ names | join(", ") }} }'::text[]) WITH ORDINALITY n (suffix, place)
+               JOIN pg_proc p ON p.proname = {{ ix.name }} || '_' || n.suffix AND p.pronamespace = 'fmindex'::regnamespace
+               ORDER BY n.place LOOP
+        EXECUTE format('{{ statement }}', own);
+    END LOOP;
+END $body$;
+{% endmacro %}
 
 {% macro settings() -%}
     SET search_path = pg_catalog, pg_temp SET plan_cache_mode = force_generic_plan SET jit = off

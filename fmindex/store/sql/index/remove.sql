@@ -1,17 +1,18 @@
+{% import "index/parts.sql" as p with context %}
+
 {# Without CASCADE, so that a user's view on a search function stops this, and is not lost. #}
 {% macro drop_functions(names) %}
-{% for name in names %}
-DROP FUNCTION IF EXISTS {{ ix.own(name) }};
-{% endfor %}
+{{ p.on_functions(names, "DROP FUNCTION %s") }}
 {% endmacro %}
 
-{% macro public_functions() %}{{ drop_functions(["within", "nearest"]) }}{% endmacro %}
+{% macro public() %}{{ drop_functions(public_functions) }}{% endmacro %}
 
 {% macro everything() %}
 {{ drop_functions(functions) }}
 DROP FUNCTION IF EXISTS {{ ix.log }} CASCADE;
 DROP VIEW IF EXISTS {{ ix.own("leaves") }};
 DROP TABLE IF EXISTS {% for table in tables %}{{ ix.own(table) }}{{ ", " if not loop.last }}{% endfor %};
+DROP TYPE IF EXISTS {{ ix.own("key") }};
 DELETE FROM fmindex.catalog WHERE name = {{ ix.name }};
 {% endmacro %}
 

@@ -1,124 +1,107 @@
-{# The search, for a metric that the server can compute.
-
-   metrics/NAME.sql gives: `query_type` and `public_type`; `declare` and `prepare`, which check the query and set
-   `problem`; `distance`; and `estimate` with `widen`, where each of distance and estimate is at most the other
-   one widened. mappings/KIND.sql gives `declare`, `probe`, which sets `head` and `image`, and `reach`. #}
+{# The search, for a metric that the server can compute. #}
 {% import "index/parts.sql" as p with context %}
+{% import "index/refine.sql" as r with context %}
 {% import "metrics/" ~ metric.name ~ ".sql" as m with context %}
-{% import "mappings/" ~ metric.mapping.kind ~ ".sql" as mapping with context %}
-{% set spare = 32 %}
-
-{% macro closest(rows, query="query", radius="radius", k="k") -%}
-SELECT n.*, NULL::jsonb FROM (
-    SELECT {{ p.keys("r.#") }}, {{ m.distance("r.value", query, radius) }} AS d
-    FROM {{ rows }} r
-    ORDER BY d, {{ p.keys("r.#") }} LIMIT {{ k }}
-) n WHERE n.d <= {{ radius }}
-{%- endmacro %}
-
-{% macro within(rows) -%}
-{{ closest("(SELECT * FROM " ~ rows ~ " e WHERE " ~ m.estimate("e.value", "most") ~ " <= most)") }}
-{%- endmacro %}
-
-{# The k best estimates settle how far to look. Only if ties crowd past the spare rows is a second pass needed. #}
-{% macro nearest(rows) -%}
-{% if m.estimate("v", "radius") == m.distance("v", "query", "radius") %}
-{{ closest(rows) }}
-{%- else %}
-WITH best AS MATERIALIZED (
-    SELECT e.*, {{ m.estimate("e.value", "most") }} AS estimate FROM {{ rows }} e
-    ORDER BY estimate LIMIT k + {{ spare }}
-), edge AS MATERIALIZED (
-    SELECT e.at, (SELECT count(*) FROM best b WHERE b.estimate <= e.at) = k + {{ spare }} AS crowded
-    FROM (
-        SELECT least({{ m.widen(m.widen("max(b.estimate)")) }}, most) AS at
-        FROM (SELECT b.estimate FROM best b ORDER BY b.estimate LIMIT k) b
-    ) e
-), inside AS (
-    SELECT b.value, {{ p.keys("b.#") }} FROM best b, edge WHERE b.estimate <= edge.at AND NOT edge.crowded
-    UNION ALL
-    SELECT e.* FROM {{ rows }} e
-    WHERE (SELECT edge.crowded FROM edge) AND {{ m.estimate("e.value", "most") }} <= (SELECT edge.at FROM edge)
-)
-{{ closest("inside") }}
-{%- endif %}
-{%- endmacro %}
+{% set among_type = (ix.keys[0].type if ix.keys | length == 1 else ix.own("key")) ~ "[]" %}
 
 {% macro refine(by_key, for_nearest) -%}
-{{ (nearest if for_nearest else within)(p.rows_by_key("near.# || state.#") if by_key else p.source()) }}
+{{ (r.nearest if for_nearest else r.within)(p.rows_by_key("chosen_#") if by_key else p.source()) }}
 {%- endmacro %}
 
-{% macro functions() %}
-{{ m.functions() }}
+{# A set operation hashes, where a join of two arrays of unknown length might compare all with all. #}
+{% macro choose(arrays) %}
+    {{ p.keys("chosen_# := " ~ arrays ~ ";", " ") }}
+    IF among_k1 IS NOT NULL THEN
+        SELECT {{ p.keys("array_agg(c.#)") }} INTO {{ p.keys("chosen_#") }} FROM (
+            SELECT {{ p.collated("unnest(chosen_#)") }} INTERSECT SELECT {{ p.keys("unnest(among_#)") }}
+        ) c ({{ p.keys() }});
+    END IF;
+{% endmacro %}
 
-{# Exactly one of `radius` and `k` is given. A row with a report tells of bad input, or explains the search. #}
+{% macro public(name, parameter, arguments, among) %}
+CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(query {{ m.public_type }}, {{ parameter }}{{ ", among " ~ among_type if among }})
+RETURNS TABLE ({% for key in ix.keys %}{{ key.name }} {{ key.type }}, {% endfor %}distance float8) STABLE
+BEGIN ATOMIC
+    SELECT {{ p.keys("s.#") }}, s.distance FROM {{ ix.own("search") }}(
+        '{{ metric.name }}', NULL, {{ m.from_public("$1") }}, {{ arguments }}, false
+        {%- if among and ix.keys | length == 1 %}, coalesce($3, '{}')
+        {%- elif among %}, {{ p.keys("ARRAY(SELECT a.# FROM unnest($3) a)") }}{% endif %}
+
+    ) s WHERE s.report IS NULL OR fmindex.refuse(s.report);
+END;
+{% endmacro %}
+
+{% macro functions() %}
+{% include "index/query.sql" %}
+
+{# A row with a report tells of bad input, or explains the search. With `among`, only rows with those keys count. #}
 CREATE OR REPLACE FUNCTION {{ ix.own("search") }}(
-    metric text, query {{ m.query_type }}, radius float8, k bigint, explaining boolean
+    metric text, expected jsonb, query {{ m.query_type }}, radius float8, k bigint, explaining boolean,
+    {{ p.keys("among_# @[] DEFAULT NULL") }}
 ) RETURNS TABLE ({{ p.keys("# @") }}, distance float8, report jsonb)
-STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
+STABLE ROWS 10 LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
 DECLARE
-    state record; near record;
-    problem text; reason text; stages jsonb := '{}';
-    head fmindex.cube; image fmindex.cube;
+    asked record; probe record; near record;
+    {{ p.keys("chosen_# among_#%TYPE;", " ") }}
+    listed bigint := cardinality(among_k1);
+    reason text; stages jsonb := '{}';
     wanted bigint; kth float8; most float8;
-    {{ m.declare() }}
-    {{ mapping.declare() }}
 BEGIN
     IF query IS NULL OR num_nulls(radius, k) = 2 THEN RETURN; END IF;
-    state := {{ ix.own("state") }}();
-    reason := state.reason;
-    problem := CASE
-        WHEN metric <> '{{ metric.name }}' THEN 'The index was made again with the metric {{ metric.name }}: open it again.'
-        WHEN radius < 0 OR radius = 'NaN' THEN format('The radius is %s: pass a number, 0 or more.', radius)
-        WHEN k < 0 THEN format('k is %s: pass a whole number, 0 or more.', k)
-        ELSE state.problem
-    END;
-    <<checks>> BEGIN
-        EXIT checks WHEN problem IS NOT NULL;
-        {{ m.prepare() }}
-    END;
-    IF problem IS NOT NULL THEN
-        report := jsonb_build_object('problem', problem);
+    asked := {{ ix.own("prepare") }}(metric, expected, query, radius, k);
+    IF asked.problem IS NOT NULL THEN
+        report := jsonb_build_object('problem', asked.problem);
         RETURN NEXT;
         RETURN;
     END IF;
-    radius := least(radius, 1e160);
-    IF k > 1e15 THEN k := 1e15; END IF;
-    most := {{ m.widen("radius") }};
+    radius := asked.radius;
+    k := asked.k;
+    most := {{ r.widen("radius") }};
+    reason := coalesce(asked.reason, CASE WHEN listed <= asked.few THEN 'few rows are listed' END);
 
-    IF reason IS NULL AND k > state.budget / 2 THEN reason := 'k is too large a share of the rows'; END IF;
     IF reason IS NULL THEN
-        {{ mapping.probe(m.point) }}
+        probe := {{ ix.own("probe") }}(asked.query);
+        IF probe.head IS NULL THEN reason := 'the query is far from all rows'; END IF;
+        wanted := greatest(2 * k, 8) * greatest(asked.usable / listed, 1);
     END IF;
 
     {# Any k live rows bound the k-th distance. Where seeds prove to be gone, take more. #}
-    wanted := greatest(2 * k, 8);
     WHILE reason IS NULL AND k > 0 AND kth IS NULL LOOP
-        near := {{ ix.own("seeds") }}(head, image, wanted);
-        SELECT {{ m.widen(m.estimate("r.value", "most")) }} INTO kth
-        FROM {{ p.rows_by_key("near.#") }} r ORDER BY 1 OFFSET k - 1 LIMIT 1;
+        near := {{ ix.own("seeds") }}(probe.head, probe.image, wanted);
+        {{ choose("near.#") }}
+        kth := {{ r.kth(p.rows_by_key("chosen_#"), "most", "k") }};
         stages := jsonb_build_object('seeds', near.found_rows);
-        EXIT WHEN near.found_rows < wanted OR wanted > state.budget;
+        EXIT WHEN near.found_rows < wanted OR wanted > asked.budget;
         wanted := 4 * wanted;
+        IF kth IS NULL AND wanted > listed / 4 THEN reason := 'the listed rows are far from the query'; END IF;
     END LOOP;
-    radius := CASE WHEN k = 0 THEN 0 ELSE least(radius, kth) END;
-    most := {{ m.widen("radius") }};
+    radius := least(radius, kth);
+    most := {{ r.widen("radius") }};
 
     IF reason IS NULL THEN
-        near := {{ ix.own("filter") }}(head, image, {{ mapping.reach(m.reach("radius")) }}, state.budget, explaining);
+        near := {{ ix.own("filter") }}(probe.head, probe.image, {{ r.reach("radius") }}, asked.budget, explaining);
         stages := stages || jsonb_build_object(
-            'leaves', near.leaves, 'heads', near.heads, 'images', near.images, 'pending', state.pending
+            'leaves', near.leaves, 'heads', near.heads, 'images', near.images, 'pending', asked.pending
         );
-        IF near.images > state.budget THEN reason := 'the filter would leave too many rows'; END IF;
+        IF near.images > asked.budget THEN reason := 'the filter would leave too many rows'; END IF;
+    END IF;
+    IF reason IS NULL THEN
+        {{ choose("near.# || asked.#") }}
+    ELSE
+        {{ p.keys("chosen_# := among_#;", " ") }}
     END IF;
 
-    IF state.renamed THEN
+    IF asked.renamed THEN
+        {% set listed_rows %}(
+            SELECT * FROM renamed WHERE $4 IS NULL
+            OR ({{ p.keys() }}) IN (SELECT {% for key in ix.keys %}unnest(${{ loop.index + 3 }}){{ ", " if not loop.last }}{% endfor %})
+        ){% endset %}
         RETURN QUERY EXECUTE 'WITH renamed AS NOT MATERIALIZED (' || fmindex.source({{ ix.name }}) || ') '
-            || $sql${{ closest("renamed", "$1", "$2", "$3") }}$sql$ USING query, radius, k;
+            || $sql${{ r.closest(listed_rows, "$1", "$2", "$3") }}$sql$ USING asked.query, radius, k, {{ p.keys("among_#") }};
     {% for by_key in [true, false] %}
     {% for for_nearest in [true, false] %}
-    ELSIF reason IS {{ "NOT" if not by_key }} NULL AND k IS {{ "NOT" if for_nearest }} NULL THEN
+    ELSIF {{ "(reason IS NULL OR listed IS NOT NULL) AND" if by_key }} k IS {{ "NOT" if for_nearest }} NULL THEN
         RETURN QUERY {{ refine(by_key, for_nearest) }};
     {% endfor %}
     {% endfor %}
@@ -129,13 +112,36 @@ BEGIN
     END IF;
 END $body$;
 
-{% for name, parameter, arguments in [("within", "radius float8", "$2, NULL"), ("nearest", "k bigint", "NULL, $2")] %}
-CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(query {{ m.public_type }}, {{ parameter }})
-RETURNS TABLE ({% for key in ix.keys %}{{ key.name }} {{ key.type }}, {% endfor %}distance float8) STABLE
-BEGIN ATOMIC
-    SELECT {{ p.keys("s.#") }}, s.distance
-    FROM {{ ix.own("search") }}('{{ metric.name }}', {{ m.from_public("$1") }}, {{ arguments }}, false) s
-    WHERE s.report IS NULL OR fmindex.refuse(s.report);
-END;
+{# `among` has no default, so that a NULL, as array_agg gives for no rows, does not stand for all rows. #}
+{% for among in [false, true] %}
+{{ public("within", "radius float8", "$2, NULL", among) }}
+{{ public("nearest", "k bigint", "NULL, $2", among) }}
 {% endfor %}
+
+{# A search from each row. One that has no distance gives a report, and so no pairs. #}
+CREATE OR REPLACE FUNCTION {{ ix.own("join") }}(metric text, expected jsonb, radius float8)
+RETURNS TABLE ({{ p.keys("left_# @") }}, {{ p.keys("right_# @") }}, distance float8, report jsonb)
+STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
+DECLARE
+    problem text := ({{ ix.own("prepare") }}(metric, expected, NULL, radius, NULL)).problem;
+BEGIN
+    IF problem IS NOT NULL THEN
+        report := jsonb_build_object('problem', problem);
+        RETURN NEXT;
+        RETURN;
+    END IF;
+    RETURN QUERY EXECUTE 'WITH rows AS NOT MATERIALIZED (' || fmindex.source({{ ix.name }}) || ') ' || $sql$
+        SELECT {{ p.keys("s.#") }}, {{ p.keys("n.#") }}, n.distance, n.report FROM rows s,
+        {{ ix.own("search") }}($1, NULL, {{ m.from_public("s.value") }}::{{ m.query_type }}, $2, NULL, false) n
+        WHERE n.report IS NULL AND {{ p.key_before("s", "n") }}
+        ORDER BY n.distance, {{ p.keys("s.#") }}, {{ p.collated("n.#") }}
+    $sql$ USING metric, radius;
+END $body$;
+
+CREATE OR REPLACE FUNCTION {{ ix.own("pairs") }}(radius float8)
+RETURNS TABLE ({% for side in ["left_", "right_"] %}{% for key in ix.keys %}{{ key.name | replace('"', '"' ~ side, 1) }} {{ key.type }}, {% endfor %}{% endfor %}distance float8)
+STABLE BEGIN ATOMIC
+    SELECT {{ p.keys("j.left_#") }}, {{ p.keys("j.right_#") }}, j.distance
+    FROM {{ ix.own("join") }}('{{ metric.name }}', NULL, $1) j WHERE j.report IS NULL OR fmindex.refuse(j.report);
+END;
 {% endmacro %}

@@ -1,6 +1,10 @@
 {% import "index/parts.sql" as p with context %}
 {% set key_columns %}{% for key in ix.keys %}{{ key.alias }} {{ key.type }}{{ key.collate }}{{ ", " if not loop.last }}{% endfor %}{% endset %}
 
+{% if ix.keys | length > 1 %}
+CREATE TYPE {{ ix.own("key") }} AS ({{ key_columns }});  -- for `among`
+{% endif %}
+
 {# No constraints here: nothing of ours may fail a user's write or restore. #}
 CREATE TABLE {{ ix.own("pending") }} ({{ key_columns }}, logged_at timestamptz DEFAULT now());
 

@@ -1,4 +1,4 @@
-{# The statements of a reindex. All but the first and the last run in one snapshot. #}
+{# The statements of a reindex, and of a check. #}
 {% import "index/parts.sql" as p with context %}
 
 {% macro is_pending(row) -%}
@@ -9,7 +9,7 @@
 
 {# A value as the indexer reads it. A user's function gets values through the text form, as in a search. #}
 {% macro wire(value) -%}
-{% if metric.reads == "vector" %}{{ value }}::{{ "real[]" if ix.value.is_single else "float8[]" }}
+{% if metric.reads == "vector" %}{{ value }}::{{ "real[]" if ix.value.is_single == "true" else "float8[]" }}
 {%- elif metric.reads == "text" %}convert_to({{ value }}::text, 'UTF8')
 {%- else %}CASE WHEN num_nulls({{ value }}) = 0 THEN format('%s', {{ p.for_python(value) }}) END
 {%- endif %}
@@ -19,11 +19,12 @@
 
 {% macro due() %}
 SELECT (SELECT count(*) FROM (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("pending") }}) l) AS pending,
-       f.id IS NOT NULL AS fitted, f.method IS NOT NULL AS mapped, f.fitted_rows, f.changed_rows,
+       f.id IS NOT NULL AS fitted, f.method IS NOT NULL AS mapped, f.rows, f.fitted_rows, f.changed_rows,
+       f.unmeasured_rows, f.fitted_pruning,
        f.wiring IS DISTINCT FROM fmindex.wiring(e) AS rewired,
        f.files IS DISTINCT FROM fmindex.files(e.relation) AS rewritten,
        EXISTS (SELECT FROM {{ ix.own("pivot") }} v WHERE {{ is_pending("v") }}) AS pivot_changed,
-       coalesce(f.segments, 0) AS segments, coalesce((SELECT max(id) FROM {{ ix.own("image") }}), 0) AS last_id
+       coalesce(f.last_segment, 0) AS last_segment, coalesce((SELECT max(id) FROM {{ ix.own("image") }}), 0) AS last_id
 FROM fmindex.catalog e LEFT JOIN fmindex.fit f USING (name) WHERE e.name = {{ ix.name }}
 {% endmacro %}
 
@@ -49,6 +50,42 @@ COPY (
     SELECT {{ wire("s.value") }}, {{ p.keys("s.#") }} FROM {{ p.source() }} s
     WHERE {{ is_pending("s") if pending_only else has_key("s") }}
 ) TO STDOUT (FORMAT binary)
+{% endmacro %}
+
+{% macro cubes(head, image) %}array_remove(ARRAY[{{ head }}, {{ image }}], NULL){% endmacro %}
+
+{% macro images(segments) %}
+COPY (
+    SELECT {{ cubes("h.head", "i.image") }}, {{ p.keys("i.#") }} FROM (
+        SELECT unnest(l.ids) AS id, unnest(l.heads) AS head FROM {{ ix.own("leaf") }} l WHERE l.segment IN ({{ segments | join(", ") }})
+    ) h JOIN {{ ix.own("image") }} i USING (id)
+) TO STDOUT (FORMAT binary)
+{% endmacro %}
+
+{# While a row has a NULL key, searches scan, so it needs no image. #}
+{% macro audit() %}
+COPY (
+    SELECT {{ wire("s.value") }}, convert_to(json_build_array(
+        concat_ws(', ', {{ p.keys("s.#") }}),
+        l.k1 IS NOT NULL OR NOT {{ has_key("s") }} AND EXISTS (SELECT FROM {{ ix.own("pending") }} n WHERE NOT {{ has_key("n") }}),
+        u.k1 IS NOT NULL
+    )::text, 'UTF8'), ARRAY(
+        SELECT unnest({{ cubes("f.heads[array_position(f.ids, i.id)]", "i.image") }})
+        FROM {{ ix.own("image") }} i JOIN {{ ix.own("leaf") }} f ON f.id = i.leaf WHERE {{ p.same_key("i", "s") }}
+    )
+    FROM {{ p.source() }} s
+    LEFT JOIN (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("pending") }}) l ON {{ p.same_key("l", "s") }}
+    LEFT JOIN (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("unusable") }} WHERE NOT is_null) u ON {{ p.same_key("u", "s") }}
+) TO STDOUT (FORMAT binary)
+{% endmacro %}
+
+{% macro segments() %}
+SELECT segment, sum(cardinality(ids)), count(*) FROM {{ ix.own("leaf") }} GROUP BY segment
+{% endmacro %}
+
+{% macro remove_segments(segments) %}
+WITH gone AS (DELETE FROM {{ ix.own("leaf") }} l WHERE l.segment IN ({{ segments | join(", ") }}) RETURNING l.ids)
+DELETE FROM {{ ix.own("image") }} i WHERE i.id IN (SELECT unnest(g.ids) FROM gone g)
 {% endmacro %}
 
 {% macro copy_into(table, columns) %}
@@ -103,16 +140,54 @@ WHERE NOT {{ has_key("s") }} AND (:whole OR EXISTS (SELECT FROM gone g WHERE NOT
 {% endmacro %}
 
 {% macro save_fit() %}
-INSERT INTO fmindex.fit
-SELECT e.name, gen_random_uuid(), :method, fmindex.wiring(e), fmindex.files(e.relation),
-       :rows, 0, :rows, :unusable, :segments, now(), now()
+INSERT INTO fmindex.fit (
+    name, id, method, wiring, files, fitted_at, fitted_because, fitted_rows, fitted_pruning,
+    pruning, changed_rows, unmeasured_rows, rows, unusable, segments, last_segment
+)
+SELECT e.name, gen_random_uuid(), :method, fmindex.wiring(e), fmindex.files(e.relation), now(), :why, :filled, :pruning,
+       :pruning, 0, 0, :rows, :unusable, :segments, :segments
 FROM fmindex.catalog e WHERE e.name = {{ ix.name }}
 {% endmacro %}
 
 {% macro update_fit() %}
-UPDATE fmindex.fit SET changed_rows = changed_rows + :changed, rows = rows + :rows, unusable = unusable + :unusable,
-                       segments = :segments, reindexed_at = now()
+UPDATE fmindex.fit SET
+    changed_rows = changed_rows + :changed, rows = rows + :rows, unusable = unusable + :unusable,
+    pruning = coalesce(:pruning, pruning),
+    unmeasured_rows = CASE WHEN CAST(:pruning AS float8) IS NULL THEN unmeasured_rows + :changed ELSE 0 END,
+    segments = (SELECT count(DISTINCT segment) FROM {{ ix.own("leaf") }}), last_segment = :last_segment
 WHERE name = {{ ix.name }}
+{% endmacro %}
+
+{# The tables that are far longer than their rows need, and how many pages would do. A leaf may need a whole one. #}
+{% macro loose_tables() %}
+SELECT t.suffix, ceil(1.05 * c.reltuples / t.on_a_page)::bigint + 8 FROM (VALUES
+    ('leaf', 1),
+    ('image', (SELECT greatest(floor(8168 / (avg(pg_column_size(i.*)) + 12)), 1) FROM (TABLE {{ ix.own("image") }} LIMIT 500) i))
+) t (suffix, on_a_page)
+JOIN pg_class c ON c.relname = {{ ix.name }} || '_' || t.suffix AND c.relnamespace = 'fmindex'::regnamespace
+WHERE c.relpages > 1.25 * c.reltuples / t.on_a_page + 32
+{% endmacro %}
+
+{# From the end, in ever larger steps. The file grows if there is no room, as while an old snapshot keeps the old rows. #}
+{% macro move_forward(table, pages) %}
+{% set columns = "id, segment, ids, heads" if table == "leaf" else "id, leaf, image, " ~ p.keys() %}
+DO $body$
+#variable_conflict use_variable
+DECLARE
+    own regclass := format('fmindex.%I', {{ ix.name }} || '_{{ table }}');
+    size bigint := pg_relation_size(own);
+    start bigint;
+BEGIN
+    FOR step IN 3..40 LOOP
+        start := greatest({{ pages }}, size / current_setting('block_size')::int - (int8 '1' << step));
+        WITH moved AS (
+            DELETE FROM {{ ix.own(table) }}
+            WHERE ctid >= format('(%s,0)', start)::tid RETURNING {{ columns }}
+        )
+        INSERT INTO {{ ix.own(table) }} ({{ columns }}) SELECT * FROM moved;
+        EXIT WHEN pg_relation_size(own) > size OR (NOT FOUND AND start = {{ pages }});
+    END LOOP;
+END $body$;
 {% endmacro %}
 
 {% macro vacuum() %}

@@ -12,6 +12,7 @@
     END LOOP;
     head := fmindex.as_cube(counts);
     image := head;
+    unit := 1;
+    stretch := 1;
+    slack := 0;
 {% endmacro %}
-
-{% macro reach(radius) %}least({{ radius }}, 1e30){% endmacro %}

@@ -1,18 +1,14 @@
-{% set query_type, public_type, point = "text", "text", "query" %}
+{% set query_type, public_type, point, prepared = "text", "text", "query", [] %}
 
 {% macro from_public(query) %}{{ query }}{% endmacro %}
 {% macro declare() %}{% endmacro %}
 {% macro prepare() %}{% endmacro %}
 
-{# Above `most`, some number above `most`. #}
 {% macro functions() %}
-CREATE OR REPLACE FUNCTION {{ ix.own("estimate") }}(a text, b text, most float8) RETURNS float8 IMMUTABLE PARALLEL SAFE
+CREATE OR REPLACE FUNCTION {{ ix.own("distance") }}(a text, b text, most float8) RETURNS float8 IMMUTABLE PARALLEL SAFE
 RETURN CASE WHEN (octet_length(a) <= 255 OR length(a) <= 255) AND (octet_length(b) <= 255 OR length(b) <= 255)
             THEN {{ fuzzystrmatch }}.levenshtein_less_equal(a, b, floor(least(most, 1e9))::int)
             ELSE fmindex.long_levenshtein(a COLLATE "C", b COLLATE "C", floor(least(most, 1e9))::int) END;
 {% endmacro %}
 
-{% macro distance(value, query, most) %}{{ ix.own("estimate") }}({{ value }}::text, {{ query }}, {{ most }}){% endmacro %}
-{% macro estimate(value, most) %}{{ distance(value, "query", most) }}{% endmacro %}
-{% macro widen(x) %}{{ x }}{% endmacro %}
-{% macro reach(radius) %}{{ radius }}{% endmacro %}
+{% macro reach(radius, query) %}{{ radius }}{% endmacro %}

@@ -1,58 +1,75 @@
 {# What the metrics on vectors share. pgvector's operators work in float32, so they only ever estimate. #}
 {% import "index/parts.sql" as p with context %}
 {% set query_type = "float8[]" %}
-{% set public_type = ix.value.type if ix.value.is_pgvector else query_type %}
+{% set public_type = ix.value.vector_type %}
+{# The query in the type of the column, the query in cubes, and its length. #}
+{% set prepared = [("native", ix.value.type), ("slices", "fmindex.cubes"), ("size", "float8")] %}
 
-{% macro as_array(value) %}{{ value }}{{ "::real[]" if ix.value.is_pgvector }}{% endmacro %}
+{% macro as_array(value) %}{{ value }}{{ ix.value.to_array }}{% endmacro %}
 
 {% macro declare() %}
-    slices fmindex.cubes;
-    native {{ ix.own("pivot") }};  -- holds the query in the type of the column
-    expected int;
-    tolerance float8 := (cardinality(query) + 8) * float8 '{{ "2.4e-7" if ix.value.is_pgvector else "1e-11" }}';
+    length int;
+    tolerance float8 := (cardinality(query) + 8) * CASE WHEN {{ ix.value.is_pgvector }} THEN float8 '2.4e-7' ELSE '1e-11' END;
 {% endmacro %}
 
 {% macro prepare() %}
     problem := CASE
         WHEN array_ndims(query) IS DISTINCT FROM 1 THEN 'The query is empty or nested: pass one flat vector of numbers.'
-        WHEN (float8 '1e149' > ALL (query) AND float8 '-1e149' < ALL (query)) IS NOT TRUE
-            THEN 'The query holds NULL, NaN or a number beyond 1e149: replace it.'
+        WHEN (float8 '1e150' >= ALL (query) AND float8 '-1e150' <= ALL (query)) IS NOT TRUE
+            THEN 'The query holds NULL, NaN or a number beyond 1e150: replace it.'
     END;
     EXIT checks WHEN problem IS NOT NULL;
-    {# Rounded as the column would, so that a value finds the row that it was stored in. The slice starts at 1. #}
-    query := (query{{ "::real[]" if ix.value.is_single }})[:];
+    query := query[:];  -- so that it starts at 1
+    {# Rounded as the column would, so that a value finds the row that it was stored in. #}
+    IF {{ ix.value.is_single }} THEN
+        BEGIN
+            query := query::real[];
+        EXCEPTION WHEN numeric_value_out_of_range THEN
+            query := (SELECT array_agg(CASE WHEN abs(x) <= 2 ^ -150 THEN 0 WHEN abs(x) < 3.4028235e38 THEN x::real END) FROM unnest(query) x);
+            IF array_position(query, NULL) IS NOT NULL THEN
+                problem := 'The query holds a number too large for the column: replace it.';
+            END IF;
+        END;
+        EXIT checks WHEN problem IS NOT NULL;
+    END IF;
 
-    SELECT cardinality(o.numbers) INTO expected FROM {{ ix.own("parameter") }} o WHERE o.name = 'origin' AND reason IS NULL;
-    IF expected IS DISTINCT FROM cardinality(query) THEN
+    SELECT cardinality(o.numbers) INTO length FROM {{ ix.own("parameter") }} o WHERE o.name = 'origin' AND reason IS NULL;
+    IF length IS DISTINCT FROM cardinality(query) THEN
         {# The fit's word is final unless most rows may have changed since. #}
-        IF reason IS NOT NULL OR 2 * state.pending >= state.usable THEN
+        IF reason IS NOT NULL OR 2 * pending >= usable THEN
             reason := coalesce(reason, 'the rows have changed their length: run fmindex reindex');
-            expected := {% if ix.value.length %}nullif({{ ix.value.length }}, cardinality(query)){% else %}fmindex.other_length(
+            length := nullif(coalesce({{ ix.value.length }}, fmindex.other_length(
                 'SELECT {{ as_array("s.value") }} FROM (' || coalesce(fmindex.source({{ ix.name }}), $sql${{ p.source() }}$sql$) || ') s',
                 cardinality(query)
-            ){% endif %};
+            )), cardinality(query));
         END IF;
-        IF expected IS NOT NULL THEN
+        IF length IS NOT NULL THEN
             problem := format('The query has %s numbers, but the rows of index "%s" have %s: pass as many.',
-                              cardinality(query), {{ ix.name }}, expected);
+                              cardinality(query), {{ ix.name }}, length);
             EXIT checks;
         END IF;
     END IF;
-    {% if not ix.value.is_pgvector %}
-    slices := fmindex.slices(query);
-    {% endif %}
+    IF NOT {{ ix.value.is_pgvector }} THEN slices := fmindex.slices(query); END IF;
 {% endmacro %}
 
-{# An estimate by pgvector from `v` to `q`. Where it gives NULL, the exact distance stands in. #}
-{% macro native_function(estimate, exact) %}
-{% if ix.value.is_pgvector %}
-CREATE OR REPLACE FUNCTION {{ ix.own("estimate") }}(v {{ ix.value.type }}, q {{ ix.value.type }}, query float8[])
+{# `native` is pgvector's estimate, from `v` to `native`. Where it gives NULL, the exact distance stands in. #}
+{% macro functions(exact, native, in_cubes) %}
+{% set start = "(v " ~ ix.value.type ~ ", query float8[], most float8" %}
+{% set estimate -%}
+CREATE OR REPLACE FUNCTION {{ ix.own("estimate") }}{{ start }}, native {{ ix.value.type }}, slices {{ cube }}.cube[], size float8)
 RETURNS float8 IMMUTABLE PARALLEL SAFE
-{% if ix.value.length %}
-RETURN coalesce({{ estimate }}, {{ exact }}(v::real[], query));
-{% else %}
-RETURN CASE WHEN {{ ix.value.type_schema }}.vector_dims(v) = cardinality(query)
-            THEN coalesce({{ estimate }}, {{ exact }}(v::real[], query)) END;
-{% endif %}
-{% endif %}
+{%- endset %}
+CREATE OR REPLACE FUNCTION {{ ix.own("distance") }}{{ start }}) RETURNS float8 IMMUTABLE PARALLEL SAFE
+RETURN {{ exact }}({{ as_array("v") }}, query);
+
+DO $body$ BEGIN
+    IF {{ ix.value.is_pgvector }} THEN
+        {{ estimate }}
+        RETURN CASE WHEN {{ ix.value.length }} IS NOT NULL OR {{ ix.value.type_schema }}.vector_dims(v) = cardinality(query)
+                    THEN coalesce({{ native }}, {{ exact }}(v::real[], query)) END;
+    ELSE
+        {{ estimate }}
+        RETURN {{ in_cubes }};
+    END IF;
+END $body$;
 {% endmacro %}

@@ -3,6 +3,7 @@
 {% include "shared/cubes.sql" %}
 {% include "shared/vectors.sql" %}
 {% include "shared/strings.sql" %}
+{% include "shared/describe.sql" %}
 {% include "shared/trust.sql" %}
 {% include "shared/status.sql" %}
 
@@ -20,11 +21,13 @@ LANGUAGE plpgsql {{ fixed_path }} AS $body$ BEGIN RETURN NULL; END $body$;
 ALTER TABLE fmindex.catalog ENABLE ROW LEVEL SECURITY;
 DROP POLICY IF EXISTS readers ON fmindex.catalog;
 CREATE POLICY readers ON fmindex.catalog FOR SELECT USING (true);
-ALTER TABLE fmindex.fit ENABLE ROW LEVEL SECURITY;
-DROP POLICY IF EXISTS readers ON fmindex.fit;
-CREATE POLICY readers ON fmindex.fit FOR SELECT USING (fmindex.may_read(name));
+{% for table in ["fit", "run"] %}
+ALTER TABLE fmindex.{{ table }} ENABLE ROW LEVEL SECURITY;
+DROP POLICY IF EXISTS readers ON fmindex.{{ table }};
+CREATE POLICY readers ON fmindex.{{ table }} FOR SELECT USING (fmindex.may_read(name));
+{% endfor %}
 
 GRANT USAGE ON SCHEMA fmindex TO PUBLIC;
 REVOKE ALL ON SCHEMA fmindex_private FROM PUBLIC;
-GRANT SELECT ON fmindex.catalog, fmindex.fit, fmindex.status, fmindex.alembic_version TO PUBLIC;
+GRANT SELECT ON fmindex.catalog, fmindex.fit, fmindex.run, fmindex.status, fmindex.schema_version TO PUBLIC;
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA fmindex, fmindex_private TO PUBLIC;

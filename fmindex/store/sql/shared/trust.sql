@@ -79,6 +79,18 @@ BEGIN
     WHERE e.name = index_name;
 END $body$;
 
+{# A problem, unless `expected` names the index's table, column and key columns, in that order. #}
+CREATE OR REPLACE FUNCTION fmindex.mismatch(index_name text, expected jsonb) RETURNS text STRICT {{ reads }} AS $body$
+BEGIN
+    RETURN (
+        SELECT format('The index "%s" is on the table, column and key %s, not %s: apply your migrations, or open it again.',
+                      index_name, present, expected)
+        FROM fmindex.locate(index_name) l JOIN pg_class c ON c.oid = l.relation,
+             to_jsonb(c.relname::text COLLATE "default" || l.column_names) present
+        WHERE present <> expected
+    );
+END $body$;
+
 {# The rows under their present names, as SQL that gives the columns value, k1, k2 and so on. #}
 CREATE OR REPLACE FUNCTION fmindex.source(index_name text) RETURNS text {{ reads }} AS $body$
 BEGIN

@@ -1,0 +1,1 @@
+"""Indexes on SQLAlchemy's declarative models."""

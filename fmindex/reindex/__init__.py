@@ -1,0 +1,1 @@
+"""Reindexing: turning pending rows into images, and fitting anew when that is due."""

@@ -1,0 +1,1 @@
+"""Searching: map the query, filter by range, refine with the true distance."""

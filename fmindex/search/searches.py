@@ -1,0 +1,56 @@
+"""Choosing the search for an index, and keeping it ready."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from weakref import WeakKeyDictionary
+
+from sqlalchemy import Connection, Engine
+
+from fmindex.errors import InputError, ServerError
+from fmindex.metrics.base import Metric
+from fmindex.search.function import FunctionSearch
+from fmindex.search.server import Search
+from fmindex.store import catalog
+from fmindex.store.definition import Definition
+from fmindex.store.session import Bind, connected
+
+
+def search_for(definition: Definition, metric: Metric) -> Search:
+    return (FunctionSearch if definition.geometry else Search)(definition, metric)
+
+
+class Searches:
+    """One index's search in each database where it has been used."""
+
+    def __init__(self, name: str, metric: Metric) -> None:
+        self._name = name
+        self._metric = metric
+        self._ready: WeakKeyDictionary[Engine, Search] = WeakKeyDictionary()
+
+    @contextmanager
+    def on(self, bind: Bind) -> Iterator[tuple[Connection, Search]]:
+        try:
+            with connected(bind, f'search "{self._name}"') as connection:
+                search = self._ready.get(connection.engine)
+                if search is None:
+                    search = self._ready[connection.engine] = search_for(
+                        self.stored(connection), self._metric
+                    )
+                yield connection, search
+        except (InputError, ServerError):
+            self.forget()  # the index may have been dropped, renamed or made anew
+            raise
+
+    def forget(self) -> None:
+        self._ready.clear()
+
+    def stored(self, connection: Connection) -> Definition:
+        """It must be for this metric. A function may have a new name: its distances tell."""
+        stored, mine = catalog.entry(connection, self._name).definition, self._metric
+        if stored.geometry != mine.geometry or (not stored.geometry and stored.metric_name != mine.name):
+            geometry = f' with the geometry "{stored.geometry}"' if stored.geometry else ""
+            raise InputError(
+                f'"{self._name}" was made for {stored.metric_name}{geometry}: '
+                "use that, or drop the index and create it again."
+            )
+        return stored

@@ -1,0 +1,57 @@
+"""Searching under a metric that the server computes. Its SQL does it all."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection
+
+from fmindex.metrics.base import Metric
+from fmindex.store.calls import Calls, Report
+from fmindex.store.definition import Definition
+from fmindex.store.selects import Request
+
+STAGES = ("seeds", "leaves", "heads", "images", "pending", "refined")
+
+
+class Match(NamedTuple):
+    """`key` is a tuple where the table's key has several columns."""
+
+    key: Any
+    distance: float
+
+
+class Pair(NamedTuple):
+    """Two rows' keys, the smaller on the left."""
+
+    left: Any
+    right: Any
+    distance: float
+
+
+class Explanation(NamedTuple):
+    matches: list[Match]
+    sql: str
+    stages: dict[str, int]  # how many rows each stage left; for "leaves", how many leaves
+    scanned_because: str | None
+
+
+class Search:
+    def __init__(self, definition: Definition, metric: Metric) -> None:
+        self.definition = definition
+        self._calls = Calls(definition)
+        self._metric = metric
+
+    def run(self, connection: Connection, request: Request) -> tuple[list[Match], Report]:
+        """The request's query has been checked by the metric."""
+        rows, report = self._calls.search(connection, request)
+        return [Match(*row) for row in rows], report
+
+    def pairs(self, connection: Connection, radius: float, expected: str | None = None) -> Iterator[Pair]:
+        return (Pair(*row) for row in self._calls.pairs(connection, radius, expected))
+
+    def explain(self, connection: Connection, request: Request) -> Explanation:
+        matches, report = self.run(connection, request._replace(explaining=True))
+        stages = {stage: report[stage] for stage in STAGES if stage in report} | {"matches": len(matches)}
+        return Explanation(
+            matches, self._calls.explained(connection, request, report), stages, report.get("reason")
+        )

@@ -1,0 +1,57 @@
+"""The user's table, as the server describes it."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Type:
+    type_schema: str
+    type_name: str
+    shown_as: str
+    is_array: bool
+    length: int | None  # of a pgvector column that fixes it
+    equals_schema: str
+    collation_schema: str | None
+    collation_name: str | None
+
+    @property
+    def is_pgvector(self) -> bool:
+        return self.type_name == "vector"
+
+    @property
+    def is_single(self) -> bool:
+        return self.type_name in ("vector", "_float4", "float4")
+
+    @property
+    def is_floats(self) -> bool:
+        return self.type_name in ("vector", "_float4", "_float8")
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    number: int
+    type: Type
+
+
+@dataclass(frozen=True)
+class Source:
+    """The user's table: the indexed column, and the key."""
+
+    schema: str
+    table: str
+    value: Column
+    keys: tuple[Column, ...]
+
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        return (self.value, *self.keys)
+
+
+def source_of(row: Any) -> Source:
+    """From a row of the catalog, or of `fmindex.describe`."""
+    types = (Type(**stored) for stored in json.loads(row.column_types))
+    value, *keys = map(Column, row.column_names, row.column_numbers, types)
+    return Source(row.table_schema, row.table_name, value, tuple(keys))

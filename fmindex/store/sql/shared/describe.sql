@@ -1,0 +1,87 @@
+{# A table as the catalog would hold it, or why it cannot be indexed. These keep the caller's search_path. #}
+
+{# The name is as it is stored. Failing that, it may be typed as in SQL: schema.table, in any case. #}
+CREATE OR REPLACE FUNCTION fmindex.find_table(schema_name text, table_name text) RETURNS oid STABLE
+RETURN (
+    SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE (c.relname IN ($2, lower($2)) AND coalesce(n.nspname = $1, pg_table_is_visible(c.oid)))
+       OR ($1 IS NULL AND n.nspname || '.' || c.relname IN ($2, lower($2)))
+    ORDER BY c.relname = $2 DESC, n.nspname || '.' || c.relname = $2 DESC
+    LIMIT 1
+);
+
+{# Domains give way to their base types. #}
+CREATE OR REPLACE FUNCTION fmindex.columns_of(relation oid) RETURNS TABLE (name text, number smallint, type jsonb) STABLE
+BEGIN ATOMIC
+    WITH RECURSIVE typed (number, type, modifier) AS (
+        SELECT a.attnum, a.atttypid, a.atttypmod FROM pg_attribute a
+        WHERE a.attrelid = $1 AND a.attnum > 0 AND NOT a.attisdropped
+        UNION ALL
+        SELECT d.number, t.typbasetype, t.typtypmod FROM typed d JOIN pg_type t ON t.oid = d.type WHERE t.typtype = 'd'
+    )
+    SELECT a.attname::text, a.attnum, jsonb_build_object(
+        'type_schema', n.nspname, 'type_name', t.typname, 'is_array', t.typcategory = 'A',
+        'shown_as', CASE WHEN n.nspname = 'pg_catalog' THEN format_type(t.oid, NULL) ELSE t.typname::text END,
+        'length', CASE WHEN t.typname = 'vector' AND d.modifier > 0 THEN d.modifier END,
+        'equals_schema', CASE WHEN EXISTS (
+            SELECT FROM pg_operator o
+            WHERE o.oprname = '=' AND o.oprleft = t.oid AND o.oprright = t.oid AND o.oprnamespace = n.oid
+        ) THEN n.nspname ELSE 'pg_catalog' END,
+        'collation_schema', cn.nspname, 'collation_name', c.collname
+    )
+    FROM typed d
+    JOIN pg_type t ON t.oid = d.type AND t.typtype <> 'd'
+    JOIN pg_namespace n ON n.oid = t.typnamespace
+    JOIN pg_attribute a ON a.attrelid = $1 AND a.attnum = d.number
+    LEFT JOIN pg_collation c ON c.oid = a.attcollation
+    LEFT JOIN pg_namespace cn ON cn.oid = c.collnamespace;
+END;
+
+{# With an empty `key`, the primary key serves. `reads` is what the metric takes: vector, text or any. #}
+CREATE OR REPLACE FUNCTION fmindex.describe(schema_name text, typed_name text, column_name text, key text[], metric text, reads text)
+RETURNS TABLE (problem text, table_schema text, table_name text, column_names text[], column_numbers smallint[], column_types jsonb)
+STABLE BEGIN ATOMIC
+    WITH found AS (SELECT fmindex.find_table($1, $2) AS oid),
+    present AS (SELECT c.* FROM found, fmindex.columns_of(found.oid) c),
+    chosen AS (
+        SELECT w.name AS typed, w.place, c.* FROM unnest($3 || coalesce(nullif($4, '{}'), ARRAY(
+            SELECT c.name FROM found JOIN pg_index i ON i.indrelid = found.oid AND i.indisprimary,
+                unnest(i.indkey) WITH ORDINALITY k (number, place) JOIN present c USING (number)
+            WHERE k.place <= i.indnkeyatts ORDER BY k.place
+        ))) WITH ORDINALITY w (name, place)
+        LEFT JOIN LATERAL (
+            SELECT * FROM present c WHERE c.name IN (w.name, lower(w.name)) ORDER BY c.name = w.name DESC LIMIT 1
+        ) c ON true
+    )
+    SELECT CASE
+        WHEN t.oid IS NULL THEN format(
+            'There is no table "%s" in %s: check its name, or give it as schema.table.', $2, coalesce($1, 'the search_path')
+        )
+        WHEN t.relkind NOT IN ('r', 'p') OR t.relpersistence = 't'
+            THEN format('"%s" is a view, or a temporary or foreign table: index a table that stores the rows.', t.relname)
+        WHEN NOT pg_has_role(t.relowner, 'USAGE') THEN format('Indexing "%s" puts triggers on it: connect as its owner.', t.relname)
+        WHEN (SELECT count(*) FROM chosen) = 1
+            THEN format('"%s" has no primary key: name its key columns with key= or --key.', t.relname)
+        ELSE (
+            SELECT p.problem FROM chosen c, LATERAL (SELECT CASE
+                WHEN c.name IS NULL THEN format(
+                    '"%s" has no column "%s": choose from %s.', t.relname, c.typed,
+                    (SELECT string_agg(o.name, ', ' ORDER BY o.number) FROM present o)
+                )
+                WHEN c.place > 1 THEN CASE WHEN c.type -> 'is_array' = 'true' OR c.name = 'distance' THEN format(
+                    'The column "%s" cannot be in the key, which holds no array and no column named "distance": '
+                    'name another with key= or --key.', c.name
+                ) END
+                WHEN $6 = 'vector' AND c.type ->> 'type_name' NOT IN ('_float4', '_float8', 'vector', '_int2', '_int4', '_int8')
+                  OR $6 = 'text' AND c.type ->> 'type_name' NOT IN ('text', 'varchar', 'bpchar', 'citext', 'name') THEN format(
+                    'The column "%s" is %s, but %s needs %s: choose another column or metric.', c.name, c.type ->> 'shown_as', $5,
+                    replace($6, 'vector', 'real[], double precision[], an integer array or vector')
+                )
+                WHEN $6 = 'text' AND getdatabaseencoding() <> 'UTF8'
+                    THEN format('The database''s encoding is %s: %s needs one in UTF8.', getdatabaseencoding(), $5)
+            END) p (problem) WHERE p.problem IS NOT NULL ORDER BY c.place LIMIT 1
+        )
+    END, n.nspname::text, t.relname::text, ARRAY(SELECT c.name FROM chosen c ORDER BY c.place),
+    ARRAY(SELECT c.number FROM chosen c ORDER BY c.place), (SELECT jsonb_agg(c.type ORDER BY c.place) FROM chosen c)
+    FROM found LEFT JOIN pg_class t ON t.oid = found.oid LEFT JOIN pg_namespace n ON n.oid = t.relnamespace;
+END;

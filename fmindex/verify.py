@@ -1,0 +1,120 @@
+"""Checking an index against its table, in one snapshot."""
+
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, Engine
+
+from fmindex.errors import InputError
+from fmindex.mapping.base import Floats
+from fmindex.metrics.base import Fit, Metric
+from fmindex.metrics.user import UserMetric
+from fmindex.reindex.job import Progress
+from fmindex.search.searches import search_for
+from fmindex.search.server import Search
+from fmindex.store import audit, binary, catalog, fits, objects, reader, upkeep
+from fmindex.store.audit import Audited
+from fmindex.store.layout import Layout
+from fmindex.store.selects import Request
+from fmindex.store.session import explained
+from fmindex.store.upkeep import Upkeep
+
+QUERIES = 10
+K = 10
+NAMED_ROWS = 5
+
+
+class Verified(NamedTuple):
+    """The index is sound if there are no `problems`. Each says what to do."""
+
+    rows: int
+    searches: int
+    problems: list[str]
+
+
+class Trial:
+    """A query's distances by the index, and the nearest so far by brute force."""
+
+    def __init__(self, connection: Connection, search: Search, query: Any, label: str) -> None:
+        self.query, self.label = query, label
+        self.scanned: Floats = np.empty(0)
+        self.found = [[match.distance for match in search.run(connection, Request(query, None, K))[0]]]
+        if self.found[0]:
+            within = search.run(connection, Request(query, self.found[0][-1], None))[0]
+            self.found.append([match.distance for match in within[:K]])
+
+    def scan(self, distances: Floats) -> None:
+        self.scanned = np.sort(np.append(self.scanned, distances[~np.isnan(distances)]))[:K]
+
+    def agrees(self) -> bool:
+        """Python and SQL may add in another order."""
+        return all(
+            len(found) == len(self.scanned) and np.allclose(found, self.scanned, rtol=1e-9, atol=1e-14)
+            for found in self.found
+        )
+
+
+def verify(engine: Engine, name: str, metric: Metric, progress: Progress) -> Verified:
+    metric = metric.tolerant()
+    with explained(f'verify "{name}"'), upkeep.reading(engine) as connection:
+        entry = catalog.entry(connection, name)
+        job = Upkeep(connection, entry.definition)
+        if not objects.is_current(connection, entry) or ((due := job.due()).fitted and due.rewired):
+            return Verified(
+                0, 0, ["The table or its triggers changed, so writes may have been missed: run reindex."]
+            )
+        stored = fits.load(connection, entry.definition)
+        if stored and isinstance(metric, UserMetric) and not metric.still_gives(stored.fit):
+            return Verified(0, 0, [f"{metric.name} has changed since the fit: run reindex."])
+        return _compare(job, metric, stored.fit if stored else None, progress)
+
+
+def _compare(job: Upkeep, metric: Metric, fit: Fit | None, progress: Progress) -> Verified:
+    total = job.count()[1]
+    trials = _trials(job, metric, total)
+    rows, broken, named = 0, 0, list[str]()
+    with closing(audit.batches(job.connection, job.definition, metric.sample_size)) as batches:
+        for batch in batches:
+            values = [row.value for row in batch]
+            for trial in trials:
+                trial.scan(metric.scan(trial.query, values))
+            labels = _without_image(metric, fit, batch) if fit else []
+            rows, broken, named = rows + len(batch), broken + len(labels), (named + labels)[:NAMED_ROWS]
+            progress("Checking", rows, total)
+    problems = []
+    if broken:
+        problems.append(
+            f"{broken:,} rows are not pending and have no image of their present value, such as those with "
+            f"the keys {'; '.join(named)}: run reindex --full."
+        )
+    if wrong := [trial.label for trial in trials if not trial.agrees()]:
+        problems.append(f"Searches from the rows {'; '.join(wrong)} differ from a scan: run reindex --full.")
+    return Verified(rows, sum(len(trial.found) for trial in trials), problems)
+
+
+def _trials(job: Upkeep, metric: Metric, total: int) -> list[Trial]:
+    search, trials = search_for(job.definition, metric), list[Trial]()
+    for value, row in zip(*reader.sample(job.connection, job.definition, 8 * QUERIES, total), strict=True):
+        if len(trials) < QUERIES:
+            with suppress(InputError):  # a row that has no distance is no query
+                trials.append(Trial(job.connection, search, metric.query(value), row.label))
+    return trials
+
+
+def _without_image(metric: Metric, fit: Fit, batch: Sequence[Audited]) -> list[str]:
+    """Searches under a user's function refine the rows that are listed as unusable, so those need none."""
+    usable, images = metric.map(fit, [row.value for row in batch])
+    layout, due = Layout.of(images), iter(np.hstack(images))
+    broken = []
+    for row, has_image in zip(batch, usable, strict=True):
+        if has_image:
+            image = next(due)
+            held = np.hstack(binary.images(row.cubes, layout))
+            sound = (abs(held - image).max(axis=1) <= 1e-6 * (1 + abs(image).max())).any()
+        else:
+            sound = not metric.geometry
+        if not (sound or row.pending or (metric.geometry and row.listed_unusable)):
+            broken.append(row.label)
+    return broken
