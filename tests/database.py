@@ -5,7 +5,8 @@ import math
 import numpy as np
 import psycopg
 import pytest
-from sqlalchemy import text
+from sqlalchemy import Text, text
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 import fmindex
 
@@ -19,6 +20,9 @@ class Database:
 
     def dsn(self, role="owner"):
         return f"host={self.server.data} port=5432 dbname={self.name} user={role}"
+
+    def url(self, driver="psycopg", role="owner"):
+        return f"postgresql+{driver}://{role}@/{self.name}?host={self.server.data}&port=5432"
 
     def engine_of(self, role):
         if role not in self._engines:
@@ -79,6 +83,21 @@ class Database:
             connection.close()
         for engine in self._engines.values():
             engine.dispose()
+
+
+def item_model(metric="l2"):
+    """A model of the table `item`, whatever the type of its values, with the index `ix`."""
+
+    class Base(DeclarativeBase):
+        pass
+
+    class Item(Base):
+        __tablename__ = "item"
+        id: Mapped[int] = mapped_column(primary_key=True)
+        v = mapped_column(Text, deferred=True)
+        ix = fmindex.SimilarityIndex("v", metric=metric, name="ix")
+
+    return Item
 
 
 def grid_points(count, length=4, seed=0):

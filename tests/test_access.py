@@ -26,7 +26,7 @@ def readable(db, role):
 
 
 def assert_learns_nothing(db, role):
-    assert readable(db, role) == {"catalog", "status", "alembic_version"}
+    assert readable(db, role) == {"catalog", "status", "schema_version"}
     status = db.status(role=role)
     assert (status.rows, status.pending, status.unusable, status.scanning) == (None, None, None, True)
     head = db.scalar("SELECT heads[1]::text FROM fmindex.ix_leaf LIMIT 1", role="postgres")

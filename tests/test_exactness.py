@@ -3,6 +3,7 @@
 import json
 import math
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rapidfuzz.distance import Levenshtein
 from scipy.spatial import distance as scipy_distance
+from sqlalchemy.orm import Session
 from typer.testing import CliRunner
 
 import fmindex
 from fmindex.cli.app import app
-from tests.database import assert_as_brute_force, l2
+from tests.database import assert_as_brute_force, item_model, l2
 
 
 @fmindex.metric(geometry="euclidean")
@@ -136,6 +138,7 @@ class Table:
         self.filtered = 0
         db.items(map(case.text, self.rows.values()), case.column)
         self.index = db.index(case.metric, method=case.method, fit=False)
+        self.model = item_model(case.metric)
 
     def write(self, count):
         for _ in range(count):
@@ -166,12 +169,36 @@ class Table:
             for k in (1, 10, int(self.random.integers(len(ladder) + 2))):
                 for found in self.answers(query, "nearest", k):
                     assert_as_brute_force(found, truth, k=k, rounding=self.case.rounding)
+            self.check_where_and_after(query, truth, ladder[min(12, len(ladder) - 1)])
             self.filtered += self.index.explain(self.db.engine, query, k=1).scanned_because is None
 
-    def answers(self, query, verb, argument):
-        yield getattr(self.index, verb)(self.db.engine, query, argument)
+    def check_where_and_after(self, query, truth, radius):
+        step, k = int(self.random.choice([1, 2, 9])), int(self.random.integers(1, 5))
+        kept = {key: distance for key, distance in truth.items() if key % step == 0}
+        for found in self.answers(query, "within", radius, step):
+            assert_as_brute_force(found, kept, radius=radius, rounding=self.case.rounding)
+        for found in self.answers(query, "nearest", k, step):
+            assert_as_brute_force(found, kept, k=k, rounding=self.case.rounding)
+        pages, where = [], self.model.id % step == 0
+        for _ in range(3):
+            pages += self.index.nearest(
+                self.db.engine, query, k, where=where, after=pages[-1] if pages else None
+            )
+        assert_as_brute_force(pages, kept, k=3 * k, rounding=self.case.rounding)
+
+    def answers(self, query, verb, argument, step=None):
+        """With `step`, of the rows whose keys are its multiples."""
+        where = step and self.model.id % step == 0
+        yield getattr(self.index, verb)(self.db.engine, query, argument, where=where)
+        if step or self.random.random() < 0.3:
+            with Session(self.db.engine) as session:
+                found = getattr(self.model.ix, verb)(session, query, argument, where=where)
+                yield [(item.id, distance) for item, distance in found]
         if isinstance(self.case.metric, str):
-            yield self.db.sql(f"SELECT * FROM fmindex.ix_{verb}(%s, %s)", self.case.text(query), argument)
+            among = f", among => ARRAY(SELECT id FROM item WHERE mod(id, {step}) = 0)" if step else ""
+            yield self.db.sql(
+                f"SELECT * FROM fmindex.ix_{verb}(%s, %s{among})", self.case.text(query), argument
+            )
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
@@ -221,3 +248,25 @@ def test_the_command_line_equals_brute_force(db, case):
         radius = sorted(truth.values())[8]
         assert_as_brute_force(search("-k", "7"), truth, k=7, rounding=case.rounding)
         assert_as_brute_force(search("--radius", str(radius)), truth, radius=radius, rounding=case.rounding)
+
+
+@pytest.mark.parametrize("case", CASES, ids=str)
+def test_pairs_equal_brute_force(db, case):
+    if case.column == "vector":
+        db.add_pgvector()
+    table = Table(db, case, seed=2, count=90)
+    for step in (lambda: None, lambda: table.index.reindex(db.engine), lambda: table.write(20)):
+        step()
+        rows = sorted((key, value) for key, value in table.rows.items() if value is not None)
+        truth = {(a, b): float(case.oracle(u, v)) for (a, u), (b, v) in combinations(rows, 2)}
+        radius = sorted(truth.values())[60]
+        with Session(db.engine) as session:
+            answers = [
+                list(table.index.pairs(session, radius)),
+                [(a.id, b.id, distance) for a, b, distance in table.model.ix.pairs(session, radius)],
+            ]
+        if isinstance(case.metric, str):
+            answers.append(db.sql("SELECT left_id, right_id, distance FROM fmindex.ix_pairs(%s)", radius))
+        for pairs in answers:
+            found = [((a, b), distance) for a, b, distance in pairs]
+            assert_as_brute_force(found, truth, radius=radius, rounding=case.rounding)

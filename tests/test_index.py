@@ -72,7 +72,7 @@ def test_asyncpg_creates_and_searches(db, metric):
     index = fmindex.Index("ix", table="item", column="v", metric=metric)
 
     async def work():
-        engine = create_async_engine(f"postgresql+asyncpg://owner@/{db.name}?host={db.server.data}&port=5432")
+        engine = create_async_engine(db.url("asyncpg"))
         async with engine.begin() as connection:
             await connection.run_sync(index.create)
         index.reindex(db.engine)
@@ -162,8 +162,18 @@ def test_any_key_serves_and_ties_follow_its_order(db, metric, columns, key_of):
     for _ in range(2):
         assert index.nearest(db.engine, [3, 0], 20) == expected
         index.reindex(db.engine)
+    assert index.nearest(db.engine, [3, 0], 13, after=expected[6]) == expected[7:]
+    order = [key if len(key) > 1 else key[0] for key in db.sql(f"SELECT {names} FROM item ORDER BY {names}")]
+    pairs = [(order.index(left), order.index(right)) for left, right, _ in index.pairs(db.engine, 0)]
+    assert pairs == sorted({(a, b) for a, b in pairs if a < b})
+    assert len(pairs) == 29 * 45 + 105
     if metric == "l2":
-        assert db.sql(f"SELECT {names}, distance FROM fmindex.ix_nearest('{{3,0}}', 20)") == rows
+        nearest = f"SELECT {names}, distance FROM fmindex.ix_nearest('{{3,0}}', 20"
+        assert db.sql(f"{nearest})") == rows
+        key = f"({names})::fmindex.ix_key" if "," in names else names
+        for farthest in (4, 99):
+            among = f"ARRAY(SELECT {key} FROM item WHERE v[1] <= {farthest})"
+            assert db.sql(f"{nearest}, among => {among})") == rows
 
 
 @pytest.mark.parametrize("metric", ["l2", own_l2])

@@ -100,13 +100,21 @@ def test_a_function_that_fails_on_every_row_is_reported(db):
         db.index(declared("metric", lambda a, b: a[9]))
 
 
-def test_a_failure_that_is_not_about_the_row_stops_the_work(db):
+def test_a_failure_that_may_pass_stops_no_reindex_and_loses_no_match(db):
+    failing = [POINTS[7].tolist()]
+
     def remote(a, b):
-        raise OSError("disk on fire")
+        if a.tolist() in failing or b.tolist() in failing:
+            raise OSError("disk on fire")
+        return l2(a, b)
 
     db.items(POINTS)
+    index = db.index(declared("metric", remote))
+    assert db.status().unusable == 1
     with pytest.raises(OSError, match="disk on fire"):
-        db.index(declared("metric", remote))
+        index.nearest(db.engine, QUERY, 1000)
+    failing.clear()
+    assert index.within(db.engine, POINTS[7], 0) == [(7, 0)]
 
 
 @pytest.mark.parametrize(

@@ -191,7 +191,7 @@ def test_other_text_types_index_as_text(db, kind):
     [
         ("l2", [1, 2, 3], "has 3 numbers, but the rows .* have 4"),
         ("l2", [1, 2, 3, math.nan], "NaN"),
-        ("l2", [1, 2, 3, 1e200], "beyond 1e149"),
+        ("l2", [1, 2, 3, 1e200], "beyond 1e150"),
         ("l2", [[1, 2], [3, 4]], "one flat vector"),
         ("l2", [], "one flat vector"),
         ("cosine", [0, 0, 0, 0], "zero vector"),

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from fmindex.cli.app import main
 from tests.database import grid_points
 
 POINTS = grid_points(300)
@@ -25,27 +24,6 @@ def gap(a, b):
 def squared_gap(a, b):
     return (a - b) ** 2
 """
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "path", list(sys.path))
-
-    def run(*arguments, code=0):
-        monkeypatch.setattr(sys, "argv", ["fmindex", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        out, err = capsys.readouterr()
-        assert stopped.value.code == code, err
-        return err if code else out
-
-    return run
-
-
-@pytest.fixture
-def db(db, monkeypatch):
-    monkeypatch.setenv("FMINDEX_DSN", db.dsn())
-    return db
 
 
 def test_an_index_from_create_to_drop(db, run):

@@ -28,7 +28,7 @@ def test_create_installs_the_schema_with_its_own_version_table(db):
     db.items([])
     db.sql("CREATE TABLE alembic_version AS SELECT 'theirs' AS version_num")
     db.index()
-    assert db.sql("TABLE fmindex.alembic_version") == [(schema.REVISION,)]
+    assert db.sql("TABLE fmindex.schema_version") == [(schema.REVISION,)]
     assert db.sql("TABLE alembic_version") == [("theirs",)]
 
 
@@ -64,7 +64,7 @@ def test_upgrade_defines_the_functions_anew_and_keeps_the_fit(db):
 def test_a_schema_of_another_release_is_refused(db, revision, advice):
     db.items([])
     index = db.index()
-    db.sql("UPDATE fmindex.alembic_version SET version_num = %s", revision)
+    db.sql("UPDATE fmindex.schema_version SET version_num = %s", revision)
     with pytest.raises(fmindex.ServerError, match=advice):
         index.reindex(db.engine)
 
