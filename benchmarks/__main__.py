@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks import breadth, fashion
+from benchmarks import application, breadth, fashion
 from benchmarks.database import Database
 from fmindex.embedded.server import Server
 
@@ -18,6 +18,10 @@ PARTS = {
     "words": breadth.words,
     "sizes": breadth.sizes,
     "command": breadth.command,
+    "orm": application.orm,
+    "where": application.where,
+    "inserts": application.inserts,
+    "churn": application.churn,
 }
 
 

@@ -1,6 +1,7 @@
 """The benchmark's database, and the ways to search it."""
 
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -55,9 +56,11 @@ class Database(ExitStack):
             self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
         )
 
-    def make(self, table: str, kind: str, values: Sequence[Any] | NDArray[Any]) -> None:
+    def make(self, table: str, kind: str, values: Sequence[Any] | NDArray[Any], *more_columns: str) -> None:
         """A table with the column `v`, and row numbers as keys."""
-        self.client.execute(f"CREATE TABLE {table} (id int PRIMARY KEY, v {kind})")
+        self.client.execute(
+            f"CREATE TABLE {table} ({', '.join(['id int PRIMARY KEY', f'v {kind}', *more_columns])})"
+        )
         self.copy(table, kind, values)
         self.client.execute(f"VACUUM (ANALYZE, FREEZE) {table}")
         self.client.execute("CHECKPOINT")
@@ -76,6 +79,12 @@ class Database(ExitStack):
         seconds, peak = json.loads(report)
         self.client.execute("CHECKPOINT")
         return Built(index, seconds, peak, self.size_mb(name))
+
+    def build_hnsw(self, table: str) -> None:
+        """With the default graph, in memory and on all cores."""
+        self.client.execute("SET maintenance_work_mem = '1GB'")
+        self.client.execute(f"ALTER TABLE {table} SET (parallel_workers = {os.cpu_count()})")
+        self.client.execute(f"CREATE INDEX hnsw ON {table} USING hnsw (v vector_l2_ops)")
 
     def size_mb(self, name: str) -> float:
         return float(self.scalar("SELECT bytes FROM fmindex.status WHERE name = %s", name)) / 1e6

@@ -61,11 +61,7 @@ def _searches(db: Database, built: dict[str, Built], distances: np.ndarray, quer
 
 
 def _builds(db: Database, built: dict[str, Built]) -> None:
-    db.client.execute("SET maintenance_work_mem = '1GB'")
-    db.client.execute("ALTER TABLE image SET (parallel_workers = 2)")
-    hnsw = timing.seconds(
-        lambda: db.client.execute("CREATE INDEX hnsw ON image USING hnsw (v vector_l2_ops)")
-    )
+    hnsw = timing.seconds(lambda: db.build_hnsw("image"))
     timing.table(
         "Fashion-MNIST, the first `reindex`",
         ("Index", "Seconds", "× HNSW", "Peak memory, MB", "Size, MB"),

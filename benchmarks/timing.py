@@ -29,8 +29,16 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def race(ways: Mapping[str, Way], expected: Sequence[Answer], rounds: int = 5) -> dict[str, Timing]:
-    """Time each way on each query. Ways take turns, so that a noisy moment falls on all of them."""
+def race(
+    ways: Mapping[str, Way],
+    expected: Sequence[Answer],
+    rounds: int = 5,
+    others: Mapping[str, Sequence[Answer]] | None = None,
+) -> dict[str, Timing]:
+    """Time each way on each query. Ways take turns, so that a noisy moment falls on all of them.
+
+    `others` holds the answers of any way that is asked something else.
+    """
     times: dict[str, list[float]] = {name: [] for name in ways}
     for numbers in np.array_split(np.arange(len(expected)), rounds):
         for name, way in ways.items():
@@ -40,7 +48,7 @@ def race(ways: Mapping[str, Way], expected: Sequence[Answer], rounds: int = 5) -
                 start = time.perf_counter()
                 found = way(number)
                 times[name].append(1000 * (time.perf_counter() - start))
-                _check(name, list(found), expected[number])
+                _check(name, list(found), (others or {}).get(name, expected)[number])
     return {name: Timing(*np.percentile(taken, [50, 95])) for name, taken in times.items()}
 
 

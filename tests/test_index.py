@@ -66,6 +66,16 @@ def test_autocommit_connections_and_sessions_serve_too(db, metric):
         assert index.nearest(session, QUERY, 10) == TEN
 
 
+def test_what_is_written_between_two_pairs_in_autocommit_stays_written(db):
+    db.items([[1], [1], [1]])
+    index = db.index()
+    with db.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        pairs = index.pairs(connection, 0)
+        connection.execute(text("DELETE FROM item WHERE id = :id"), {"id": next(pairs).right})
+        pairs.close()
+    assert db.sql("SELECT id FROM item ORDER BY id") == [(0,), (2,)]
+
+
 @pytest.mark.parametrize("metric", ["l2", own_l2])
 def test_asyncpg_creates_and_searches(db, metric):
     db.items(POINTS)

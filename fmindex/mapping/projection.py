@@ -45,7 +45,7 @@ class Choice(NamedTuple):
 
 
 def fit_projection(sample: Floats, method: str) -> Choice:
-    """Fit by "fastmap" or "svd", or for "auto" by the one that leaves fewer rows to refine."""
+    """Fit by "fastmap" or "svd", or for "auto" by FastMap if it leaves clearly fewer rows to refine."""
     from_middle = np.linalg.norm(sample - np.median(sample[:512], axis=0), axis=1)
     scale = spread(from_middle)
     typical = np.flatnonzero(from_middle <= 1000 * scale)
@@ -63,8 +63,9 @@ def fit_projection(sample: Floats, method: str) -> Choice:
     svd = choose("svd")
     if len(svd.projection.axes) < HEAD_AXES:  # such axes hold all of every distance
         return svd
-    rows = sample[typical]
-    return min(svd, choose("fastmap"), key=lambda it: _rows_left(points, it.projection.map(rows).best))
+    fastmap = choose("fastmap")
+    left = [_rows_left(points, it.projection.map(sample[typical]).best) for it in (svd, fastmap)]
+    return fastmap if left[1] < 0.9 * left[0] else svd  # each pivot's row that changes costs a refit
 
 
 def _svd_axes(points: Floats) -> Floats:

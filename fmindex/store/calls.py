@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Executable, Result, select
@@ -47,7 +48,9 @@ class Calls:
     ) -> Iterator[tuple[Any, Any, float]]:
         statement = selects.rendered(self._declared, "index/calls.sql", "pairs")
         parameters = {"metric": self.definition.metric_name, "expected": expected, "radius": radius}
-        with _streamed(connection, statement, parameters) as rows:
+        # A transaction of ours would take in whatever the caller writes between two pairs.
+        execute = connection.execute if is_autocommit(connection) else partial(_streamed, connection)
+        with execute(statement, parameters) as rows:
             for row in rows:
                 _checked(row.report or {})
                 yield self._key(row), self._key(row[self._width :]), row.distance

@@ -49,9 +49,9 @@ END $body$;
         SELECT h.id FROM (
             SELECT unnest(n.ids) AS id, unnest(n.heads) AS head FROM (
                 SELECT l.ids, l.heads FROM {{ ix.own("leaves") }} l
-                ORDER BY {{ apart }}(l.box, centre) LIMIT 28 + wanted / 6
+                ORDER BY {{ apart }}(l.box, centre) LIMIT 30 + wanted / 20
             ) n
-        ) h ORDER BY {{ apart }}(h.head, head) LIMIT 120 + 3 * wanted
+        ) h ORDER BY {{ apart }}(h.head, head) LIMIT wanted + least(120 + 2 * wanted, 160 + wanted / 4)
     );
     SELECT count(*), {{ p.keys("array_agg(n.#)") }} INTO found_rows, {{ p.keys() }} FROM (
         SELECT {{ p.keys("i.#") }} FROM unnest(ids) WITH ORDINALITY h (id, place)

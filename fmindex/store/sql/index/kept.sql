@@ -44,12 +44,12 @@ LATERAL (
         {% if for_nearest %}
         {# Any k kept rows bound the k-th distance. If they are not among the nearest few of all, a scan is quicker. #}
         WITH RECURSIVE tries (wanted, kth) AS (
-            SELECT 80 + 16 * asked.k, NULL::float8 WHERE probe.head IS NOT NULL AND asked.k > 0
+            SELECT 60 + 12 * asked.k, NULL::float8 WHERE probe.head IS NOT NULL AND asked.k > 0
             UNION ALL
             SELECT 4 * t.wanted, {{ r.kth(
                 "(SELECT * FROM " ~ (beyond(seeds) if paged else seeds) ~ " e LIMIT 2 * asked.k + 6)", "asked.radius", "asked.k"
             ) }}
-            FROM tries t WHERE t.kth IS NULL AND t.wanted <= 80 + 16 * asked.k + asked.usable / 40
+            FROM tries t WHERE t.kth IS NULL AND t.wanted <= 60 + 12 * asked.k + asked.usable / 40
         )
         SELECT least(asked.radius, min(t.kth)) AS radius, asked.k, min(t.kth) IS NOT NULL AS bounded FROM tries t
         {% else %}
