@@ -12,7 +12,7 @@ test: | $(UV)
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	$(RUN) lint-imports --no-logo
-	$(RUN) pytest
+	$(RUN) pytest --numprocesses auto --maxprocesses 4
 
 bench: | $(UV)
 	$(RUN) python -m benchmarks $(ARGS)

@@ -65,7 +65,7 @@ def test_a_condition_may_be_written_in_any_of_sqlalchemys_ways(db):
 @pytest.mark.parametrize("metric", ["l2", own_l2])
 def test_a_condition_picks_rows_even_where_keys_repeat(db, metric):
     db.sql("CREATE TABLE item (id int, v float8[], tenant int)")
-    db.insert((n // 2, point, n % 2) for n, point in enumerate(POINTS))
+    db.insert((n // 2, POINTS[n // 2], n % 2) for n in range(6000))
     index = db.index(metric, key="id")
     found = index.nearest(db.engine, QUERY, 10, where=item.c.tenant == 1)
     assert found == db.scan(QUERY, rows="SELECT id, v FROM item WHERE tenant = 1")

@@ -12,7 +12,7 @@ from alembic.util import DispatchPriority, PriorityDispatchResult, to_list
 
 from fmindex.alembic.operations import CreateSimilarityIndexOp, DropSimilarityIndexOp
 from fmindex.orm.declaring import declared_in
-from fmindex.store import catalog
+from fmindex.store import catalog, source
 from fmindex.store.definition import Declaration
 
 OUR_SCHEMAS = {"fmindex", "fmindex_private"}
@@ -47,7 +47,8 @@ def _compare(context: AutogenContext, changes: ops.UpgradeOps, _: set[str | None
     for name in sorted(wanted.keys() | present.keys()):
         new, stored = wanted.get(name), present.get(name)
         old = replace(stored.declaration, schema=_plain(context, stored.source.schema)) if stored else None
-        if new and stored and new.describes(stored) and not _is_disturbed(context, changes, new):
+        unchanged = new and stored and source.is_as_declared(context.connection, stored, new)
+        if new and unchanged and not _is_disturbed(context, changes, new):
             continue
         if not _is_included(context, changes, old, new):
             continue

@@ -12,7 +12,7 @@ from fmindex.errors import InputError
 from fmindex.index import Index
 from fmindex.metrics.base import Metric
 from fmindex.orm.searching import ModelIndex
-from fmindex.store import catalog, objects
+from fmindex.store import catalog, objects, source
 from fmindex.store.definition import Declaration
 from fmindex.store.session import explained
 
@@ -104,9 +104,8 @@ def _create(table: Table, connection: Connection, **_: Any) -> None:
     for index in _to_keep(table, connection):
         wanted = replace(index, schema=connection.schema_for_object(table))
         with explained(f'create "{index.name}"'):
-            if not any(
-                wanted.describes(entry.definition) for entry in catalog.entries(connection, index.name)
-            ):
+            present = catalog.entries(connection, index.name)
+            if not (present and source.is_as_declared(connection, present[0].definition, wanted)):
                 objects.create(connection, wanted)
 
 
@@ -121,11 +120,11 @@ def _create_all(metadata: MetaData, connection: Connection, **_: Any) -> None:
 
 def _drop(table: Table, connection: Connection, **_: Any) -> None:
     for index in _to_keep(table, connection):
-        schema = connection.schema_for_object(table)
-        if any(
-            entry.definition.is_on(schema, table.name) for entry in catalog.entries(connection, index.name)
-        ):
-            with explained(f'drop "{index.name}"'):
+        with explained(f'drop "{index.name}"'):
+            present = catalog.entries(connection, index.name)
+            if present and source.is_on(
+                connection, present[0].definition, connection.schema_for_object(table), table.name
+            ):
                 objects.drop(connection, index.name)
 
 

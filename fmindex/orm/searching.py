@@ -25,7 +25,7 @@ from fmindex.errors import InputError
 from fmindex.index import Index
 from fmindex.search import arguments
 from fmindex.search.searches import Searches
-from fmindex.store import selects
+from fmindex.store import guard, selects
 from fmindex.store.selects import AnySelect, Condition, Request
 from fmindex.store.session import explained
 
@@ -53,6 +53,7 @@ class ModelIndex(Generic[T]):
         self._value = value
         self._keys = keys
         self._declared = index.declaration
+        self._guard = guard.require_table(index.name, value.table)
         self._metric = metrics.resolve(index.metric)
         self._searches = Searches(index.name, self._metric)
 
@@ -156,7 +157,7 @@ class ModelIndex(Generic[T]):
         return (
             select(self._model, found.c.distance)
             .join(found, self._joined(found))
-            .where(or_(found.c.report.is_(None), func.fmindex.refuse(found.c.report)))
+            .where(self._guard, or_(found.c.report.is_(None), func.fmindex.refuse(found.c.report)))
             .order_by(found.c.distance, *self._columns[1:])
         )
 
@@ -172,6 +173,7 @@ class ModelIndex(Generic[T]):
         statement = (
             select(self._model, found.c.distance, found.c.report["problem"].astext)
             .outerjoin_from(found, self._model, self._joined(found))
+            .where(self._guard)
             .order_by(found.c.distance, *self._columns[1:])
         )
         with explained(f'search "{self.index.name}"'):
@@ -208,7 +210,10 @@ class ModelIndex(Generic[T]):
         _require_sync(session)
         if session.autoflush:
             session.flush()
-        return session.connection(bind_arguments={"mapper": class_mapper(self._model)})
+        bind = {"mapper": class_mapper(self._model)}
+        with explained(f'search "{self.index.name}"'):
+            session.execute(select(self._guard), bind_arguments=bind)
+        return session.connection(bind_arguments=bind)
 
 
 def _key_of(state: InstanceState[Any]) -> Any:

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from fmindex import metrics
@@ -62,11 +62,6 @@ class Declaration(Description):
     def names(self) -> names.Names:
         return names.with_blanks(self.name, len(self.key) or 1)
 
-    def describes(self, stored: "Definition") -> bool:
-        return stored.is_on(self.schema, self.table) and self == replace(
-            stored.declaration, schema=self.schema
-        )
-
 
 @dataclass(frozen=True)
 class Definition(Description):
@@ -75,9 +70,6 @@ class Definition(Description):
     @property
     def names(self) -> names.Names:
         return names.of_source(self.name, self.source)
-
-    def is_on(self, schema: str | None, table: str) -> bool:
-        return table == self.source.table and schema in (None, self.source.schema)
 
     @property
     def declaration(self) -> Declaration:

@@ -76,7 +76,7 @@ def kept_of_table(definition: Definition, where: Condition | None) -> AnySelect:
         for element in (() if where is None else visitors.iterate(_checked(where)))
         if isinstance(element, ColumnClause) and isinstance(element.table, TableClause)
     )
-    own = next((table for table in tables if definition.is_on(table.schema, table.name)), None)
+    own = next((it for it in tables if it.name == source.table and it.schema in (None, source.schema)), None)
     names = (templates.name(source.schema, source.table, part.name) for part in source.columns)
     rows = kept([*map(literal_column, names)], [own], where)
     return rows.select_from(text(definition.names.table) if own is None else own)

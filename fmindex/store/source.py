@@ -32,6 +32,20 @@ def describe_again(connection: Connection, definition: Definition) -> Definition
     return describe(connection, now)
 
 
+def is_on(connection: Connection, stored: Definition, schema: str | None, table: str) -> bool:
+    """Whether these names lead to the index's table, under the connection's search_path."""
+    names = {"schema": schema, "table": table, "stored_schema": stored.source.schema}
+    return (
+        table == stored.source.table
+        and run(connection, templates.fixed("source.sql").is_on(), **names).scalar_one()
+    )
+
+
+def is_as_declared(connection: Connection, stored: Definition, declared: Declaration) -> bool:
+    alike = declared == replace(stored.declaration, schema=declared.schema)
+    return alike and is_on(connection, stored, declared.schema, declared.table)
+
+
 def watched(connection: Connection, definition: Definition) -> Sequence[Any]:
     """The tables that should have the index's triggers, after any that have them and should not."""
     tables = run(connection, definition.sql("index/triggers.sql").watched()).all()

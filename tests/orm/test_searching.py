@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import uuid
+from contextlib import contextmanager
 
 import pytest
 import sqlalchemy as sa
@@ -240,6 +241,37 @@ def test_a_model_that_is_ahead_of_its_migrations_is_refused(db, metric):
     db.index(metric, column="old")
     with Session(db.engine) as session, pytest.raises(fmindex.InputError, match="apply your migrations"):
         model.ix.nearest(session, [1], 1)
+
+
+@pytest.mark.parametrize("metric", ["l2", own_l2])
+@pytest.mark.parametrize("by_search_path", [True, False])
+def test_another_tenants_table_is_not_searched_by_this_ones_index(db, metric, by_search_path):
+    model = item_model(metric)
+    for schema, value in [("a", 1), ("b", 2)]:
+        db.sql(f"CREATE SCHEMA {schema}; CREATE TABLE {schema}.item (id int PRIMARY KEY, v real[])")
+        db.insert([(1, [value])], f"{schema}.item")
+
+    @contextmanager
+    def tenant(schema):
+        with db.engine.connect() as connection:
+            if by_search_path:
+                connection.exec_driver_sql(f"SET LOCAL search_path = {schema}")
+            yield connection.execution_options(
+                schema_translate_map=None if by_search_path else {None: schema}
+            )
+
+    db.index(metric, schema="a")
+    with tenant("a") as connection:
+        model.metadata.create_all(connection)
+        assert keyed(model.ix.nearest(Session(connection), [1], 1)) == [(1, 0)]
+    for query in ([1], [2]):
+        with tenant("b") as connection, pytest.raises(fmindex.ServerError, match=r"on a.item, but .* b.item"):
+            model.ix.within(Session(connection), query, 0)
+    with tenant("b") as connection:
+        with pytest.raises(fmindex.InputError, match='"ix" exists'):
+            model.metadata.create_all(connection)
+        model.metadata.drop_all(connection)
+        assert connection.scalar(sa.text("SELECT count(*) FROM fmindex.status")) == 1
 
 
 TYPED = """

@@ -18,10 +18,12 @@ END)
 {%- endmacro %}
 
 {% macro search(for_nearest, paged) %}
+{# A key that repeats must not count its rows twice. #}
 {% set seeds %}(
-    SELECT s.* FROM {{ ix.own("seeds") }}(probe.head, probe.image, t.wanted) n,
-    unnest({{ p.keys("n.#") }}) WITH ORDINALITY c ({{ p.keys() }}, place) JOIN kept s USING ({{ p.keys() }})
-    ORDER BY c.place OFFSET 0
+    SELECT s.* FROM (
+        SELECT {{ p.keys("c.#") }}, min(c.place) AS place FROM {{ ix.own("seeds") }}(probe.head, probe.image, t.wanted) n,
+        unnest({{ p.keys("n.#") }}) WITH ORDINALITY c ({{ p.keys() }}, place) GROUP BY {{ p.keys("c.#") }}
+    ) c JOIN kept s USING ({{ p.keys() }}) ORDER BY c.place OFFSET 0
 ){% endset %}
 {% set rows %}(
     SELECT * FROM few WHERE narrow

@@ -91,6 +91,21 @@ BEGIN
     );
 END $body$;
 
+{# With a schema for each tenant, a model's table may not be the one that the index is on. `row_type` is the table's,
+   unless its name is also that of a built-in type. #}
+CREATE OR REPLACE FUNCTION fmindex.require_table(index_name text, row_type regtype) RETURNS boolean {{ reads }} AS $body$
+DECLARE
+    read regclass := (SELECT nullif(t.typrelid, 0) FROM pg_type t WHERE t.oid = row_type);
+    indexed regclass := (fmindex.locate(index_name)).relation;
+BEGIN
+    IF read <> indexed THEN
+        RAISE invalid_parameter_value USING MESSAGE = format(
+            'The index "%s" is on %s, but the model reads %s: give each table an index of its own', index_name, indexed, read
+        );
+    END IF;
+    RETURN true;
+END $body$;
+
 {# The rows under their present names, as SQL that gives the columns value, k1, k2 and so on. #}
 CREATE OR REPLACE FUNCTION fmindex.source(index_name text) RETURNS text {{ reads }} AS $body$
 BEGIN
