@@ -100,6 +100,13 @@ def item_model(metric="l2"):
     return Item
 
 
+def nodes_that_ran(plan):
+    if plan["Actual Loops"]:
+        yield plan
+    for child in plan.get("Plans", ()):
+        yield from nodes_that_ran(child)
+
+
 def grid_points(count, length=4, seed=0):
     """Whole numbers, so that every sum is exact and distances compare with ==."""
     return np.random.default_rng(seed).integers(0, 100, (count, length)).astype(float)

@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.orm import Session
 
 import fmindex
-from tests.database import grid_points, l2, nearest_of
+from tests.database import grid_points, l2, nearest_of, nodes_that_ran
 
 POINTS = grid_points(300)
 QUERY = POINTS[0].tolist()
@@ -124,13 +124,7 @@ def test_the_plan_uses_the_gist_index_and_scans_nothing_large(db, role, call):
     )
     db.sql(f"SELECT * FROM fmindex.ix_{call}", QUERY, role="postgres")
 
-    def run_nodes(node):
-        if node["Actual Loops"]:
-            yield node
-        for child in node.get("Plans", ()):
-            yield from run_nodes(child)
-
-    nodes = [node for plan in plans for node in run_nodes(json.loads(plan[plan.index("{") :])["Plan"])]
+    nodes = [node for plan in plans for node in nodes_that_ran(json.loads(plan[plan.index("{") :])["Plan"])]
     assert any(
         node.get("Index Name") == "ix_leaf_box" and "&&" in node.get("Index Cond", "") for node in nodes
     )

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 
 import fmindex
-from tests.database import grid_points, l2
+from tests.database import grid_points, l2, nodes_that_ran
 
 POINTS = grid_points(6000, length=3)
 QUERY = POINTS[0].tolist()
@@ -125,21 +125,36 @@ def test_a_condition_is_not_put_to_an_index_that_was_made_again_on_another_colum
         index.nearest(db.engine, QUERY, 1, where=item.c.tenant < 900)
 
 
+def plan_of(db, index, **options):
+    plans = []
+    with db.engine.connect() as connection:
+
+        @sa.event.listens_for(connection, "before_cursor_execute")
+        def explain(_connection, cursor, sql, parameters, *_):
+            if "kept" in sql:
+                plans.append(
+                    cursor.execute(f"EXPLAIN (ANALYZE, FORMAT json) {sql}", parameters).fetchone()[0][0][
+                        "Plan"
+                    ]
+                )
+
+        index.nearest(connection, QUERY, 10, **options)
+    return plans[0]
+
+
+def test_a_narrow_condition_uses_its_own_index_and_scans_nothing(db):
+    index = tenants(db)
+    db.sql("CREATE INDEX ON item (tenant)")
+    nodes = list(nodes_that_ran(plan_of(db, index, where=item.c.tenant < 10)))
+    assert "item_tenant_idx" in {node.get("Index Name") for node in nodes}
+    assert "Seq Scan" not in {node["Node Type"] for node in nodes}
+
+
 def test_the_statement_for_a_huge_table_is_priced_below_the_threshold_of_jit(db):
     index = tenants(db)
     db.sql(
         "UPDATE pg_class SET reltuples = 1e7, relpages = pg_relation_size(oid) / 8192 WHERE relname = 'item'",
         role="postgres",
     )
-    plans = []
-    with db.engine.connect() as connection:
-
-        @sa.event.listens_for(connection, "before_cursor_execute")
-        def price(_connection, cursor, sql, parameters, *_):
-            if "kept" in sql:
-                plans.append(
-                    cursor.execute(f"EXPLAIN (FORMAT json) {sql}", parameters).fetchone()[0][0]["Plan"]
-                )
-
-        index.nearest(connection, QUERY, 10, where=item.c.tenant < 500, after=(1, 0))
-    assert plans[0]["Total Cost"] < db.scalar("SELECT current_setting('jit_above_cost')::float8")
+    plan = plan_of(db, index, where=item.c.tenant < 500, after=(1, 0))
+    assert plan["Total Cost"] < db.scalar("SELECT current_setting('jit_above_cost')::float8")

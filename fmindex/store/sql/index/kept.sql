@@ -35,12 +35,13 @@ END)
 SELECT found.*
 FROM {{ ix.own("prepare") }}(:metric, {{ p.sent(":expected", "jsonb") }}, {{ p.sent(":query", m.query_type) }}, :radius, :k) asked,
 LATERAL (
-    WITH few AS MATERIALIZED (SELECT * FROM {{ p.first("kept", "coalesce(asked.few + 1, 0)") }} e)
+    {# Read only as far as it is needed. Its own LIMIT is one that the planner can weigh a B-tree against. #}
+    WITH few AS MATERIALIZED (SELECT * FROM kept LIMIT {{ p.most_few + 1 }})
     SELECT found.* FROM
     {% if paged %}
     (SELECT least(CAST(:after AS float8), 1e160) AS start) page,
     {% endif %}
-    (SELECT (count(*) <= asked.few) IS TRUE AS narrow FROM few) counted,
+    (SELECT (count(*) <= asked.few) IS TRUE AS narrow FROM (SELECT FROM few LIMIT coalesce(asked.few + 1, 0)) f) counted,
     {{ ix.own("probe") }}(CASE WHEN asked.reason IS NULL AND NOT narrow THEN asked.query END) probe,
     LATERAL (
         {% if for_nearest %}

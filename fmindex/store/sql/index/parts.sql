@@ -1,5 +1,7 @@
 {# Phrases that an index's statements share. In all of them the user's columns go by value, k1, k2 and so on. #}
 
+{% set most_few = 10000 %}
+
 {# `pattern` once for each key column, with # standing for its alias and @ for its type. #}
 {% macro keys(pattern="#", joint=", ") -%}
     {% for key in ix.keys %}{{ pattern | replace("#", key.alias) | replace("@", key.type) }}{{ joint if not loop.last }}{% endfor %}

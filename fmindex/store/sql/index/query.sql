@@ -45,7 +45,7 @@ BEGIN
     IF k > 1e15 THEN k := 1e15; END IF;
     IF reason IS NULL AND k > budget / 2 THEN reason := 'k is too large a share of the rows'; END IF;
     {# To find k of n rows, the filter goes through k·usable/n, each at about six times the cost of refining one. #}
-    few := CASE WHEN reason IS NULL THEN least(sqrt(6 * float8(coalesce(k, 10)) * usable), budget) END;
+    few := CASE WHEN problem IS NULL THEN least(sqrt(6 * float8(coalesce(k, 10)) * usable), budget, {{ p.most_few }}) END;
 END $body$;
 
 {# A match's image is at most radius / unit · stretch + slack from the query's. No image if that is far from all rows. #}
