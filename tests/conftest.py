@@ -57,6 +57,7 @@ def server():
         server = Server(home, VERSION, pgvector=VERSION >= 17)  # conda-forge has no pgvector for older ones
         with psycopg.connect(server.start(), autocommit=True) as admin:
             admin.execute("ALTER SYSTEM SET fsync = off")
+            admin.execute("ALTER SYSTEM SET autovacuum = off")  # its snapshots would make sizes vary
             admin.execute("SELECT pg_reload_conf()")
             for role in ROLES:
                 admin.execute(f"CREATE ROLE {role} LOGIN")

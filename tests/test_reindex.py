@@ -143,6 +143,17 @@ def test_a_refit_gives_back_the_room_of_the_old_images(db, old_snapshot):
     assert index.verify(db.engine).problems == []
 
 
+def test_the_log_is_shortened_after_a_bulk_load_but_not_locked_for_a_few_rows(db):
+    db.items([])
+    index = db.index()
+    sizes = []
+    for keys in ("1, 30000", "30001, 30010"):
+        db.sql(f"INSERT INTO item SELECT n, ARRAY[n] FROM generate_series({keys}) n")
+        index.reindex(db.engine)
+        sizes.append(db.scalar("SELECT pg_relation_size('fmindex.ix_pending')"))
+    assert sizes == [0, 8192]
+
+
 def test_a_job_at_work_holds_up_no_reader_or_writer_and_a_second_job_may_pass(db):
     db.items(POINTS)
     index = db.index()

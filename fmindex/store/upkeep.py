@@ -120,20 +120,25 @@ def reading(engine: Engine) -> Iterator[Connection]:
 def tidy(engine: Engine, definition: Definition) -> None:
     """Every search reads the log, so its dead entries should not wait for autovacuum.
 
-    A refit or a merge writes its images after the old ones. Moving them into the room that those leave
-    lets a second vacuum shorten the files.
+    Shortening a file locks it for a moment, so that is kept for when there is much to gain. A refit or a
+    merge writes its images after the old ones, so they must first move into the room that those leave.
     """
     sql = definition.sql("index/upkeep.sql")
-    with transaction(engine, "AUTOCOMMIT") as connection:
-        run(connection, sql.vacuum())
-        loose = run(connection, sql.loose_tables()).all()
+
+    def vacuum(shorten: bool) -> dict[str, int]:
+        """Gives the tables that are far longer than their rows need, with the pages that would do."""
+        with transaction(engine, "AUTOCOMMIT") as connection:
+            run(connection, sql.vacuum(shorten))
+            return {row.suffix: row.pages for row in run(connection, sql.loose_tables())}
+
+    loose = vacuum(shorten=False) and vacuum(shorten=True)
+    loose.pop("pending", None)
     if loose:
         with transaction(engine) as connection:
             objects.lock(connection, definition)
-            for table, pages in loose:
+            for table, pages in loose.items():
                 run_script(connection, sql.move_forward(table, pages))
-        with transaction(engine, "AUTOCOMMIT") as connection:
-            run(connection, sql.vacuum())
+        vacuum(shorten=True)
 
 
 def _set_up(connection: Connection) -> None:

@@ -160,12 +160,13 @@ WHERE name = {{ ix.name }}
 
 {# The tables that are far longer than their rows need, and how many pages would do. A leaf may need a whole one. #}
 {% macro loose_tables() %}
-SELECT t.suffix, ceil(1.05 * c.reltuples / t.on_a_page)::bigint + 8 FROM (VALUES
+SELECT t.suffix, ceil(1.05 * c.reltuples / t.on_a_page)::bigint + 8 AS pages FROM (VALUES
+    ('pending', 100),
     ('leaf', 1),
     ('image', (SELECT greatest(floor(8168 / (avg(pg_column_size(i.*)) + 12)), 1) FROM (TABLE {{ ix.own("image") }} LIMIT 500) i))
 ) t (suffix, on_a_page)
 JOIN pg_class c ON c.relname = {{ ix.name }} || '_' || t.suffix AND c.relnamespace = 'fmindex'::regnamespace
-WHERE c.relpages > 1.25 * c.reltuples / t.on_a_page + 32
+WHERE c.relpages > 1.25 * c.reltuples / t.on_a_page + 64
 {% endmacro %}
 
 {# From the end, in ever larger steps. The file grows if there is no room, as while an old snapshot keeps the old rows. #}
@@ -190,6 +191,6 @@ BEGIN
 END $body$;
 {% endmacro %}
 
-{% macro vacuum() %}
-VACUUM (ANALYZE, SKIP_LOCKED) {% for table in tables %}{{ ix.own(table) }}{{ ", " if not loop.last }}{% endfor %}
+{% macro vacuum(shorten) %}
+VACUUM (SKIP_LOCKED, {{ "TRUNCATE" if shorten else "TRUNCATE false, ANALYZE" }}) {% for table in tables %}{{ ix.own(table) }}{{ ", " if not loop.last }}{% endfor %}
 {% endmacro %}
