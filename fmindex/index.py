@@ -12,7 +12,7 @@ from fmindex.metrics.base import Metric
 from fmindex.metrics.user import Distance, UserMetric
 from fmindex.reindex.job import Progress, Reindexed, reindex
 from fmindex.search import arguments
-from fmindex.search.searches import Searches
+from fmindex.search.searches import Searches, check_metric
 from fmindex.search.server import Explanation, Match, Pair, Search
 from fmindex.store import catalog, objects, selects
 from fmindex.store.definition import Declaration, key_columns
@@ -69,7 +69,7 @@ class Index:
                 metric=stored.metric_name if metric is None else metrics.resolve(metric),
                 method=stored.method,
             )
-            index._searches.stored(opened)
+            check_metric(stored, index._metric)
         return index
 
     def create(self, connection: Bind) -> None:
@@ -181,7 +181,7 @@ class Index:
         if not isinstance(engine, Engine):
             raise InputError(f"{verb} runs transactions of its own: pass the Engine, not a connection.")
         with connected(engine, f'{verb} "{self.name}"') as connection:
-            self._searches.stored(connection)
+            check_metric(catalog.entry(connection, self.name).definition, self._metric)
 
     @property
     def _metric(self) -> Metric:

@@ -61,7 +61,7 @@ class Round(NamedTuple):
 
     def _one(self, engine: Engine, name: str) -> bool:
         try:
-            index = options.open_index(engine, name, self.functions)
+            index = self._open(engine, name)
             reindex_one(engine, index, self.as_json, full=self.full, quiet=self.quiet)
         except BusyError:
             if not self.quiet:
@@ -71,12 +71,19 @@ class Round(NamedTuple):
                     f"{name}: skipped, as another job is at work on it.",
                 )
         except Exception as error:  # whatever it is, the other indexes get their turn
-            runs.record(engine, name, error)
             output.say(f"fmindex: {name}: {one_line(error)}")
             if self.as_json:
                 output.result(True, {"name": name, "error": one_line(error)}, "")
             return False
         return True
+
+    def _open(self, engine: Engine, name: str) -> fmindex.Index:
+        """A reindex records its own errors, but not one that keeps it from starting."""
+        try:
+            return options.open_index(engine, name, self.functions)
+        except fmindex.Error as error:
+            runs.record(engine, name, error)
+            raise
 
 
 def reindex(

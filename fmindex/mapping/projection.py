@@ -63,8 +63,8 @@ def fit_projection(sample: Floats, method: str) -> Choice:
     svd = choose("svd")
     if len(svd.projection.axes) < HEAD_AXES:  # such axes hold all of every distance
         return svd
-    fastmap = choose("fastmap")
-    left = [_rows_left(points, it.projection.map(sample[typical]).best) for it in (svd, fastmap)]
+    fastmap, rows = choose("fastmap"), sample[typical]
+    left = [_rows_left(points, it.projection.map(rows).best) for it in (svd, fastmap)]
     return fastmap if left[1] < 0.9 * left[0] else svd  # each pivot's row that changes costs a refit
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from inspect import getattr_static
 from typing import Any, TypeVar
 
 from sqlalchemy import Column, Connection, MetaData, Table, event, inspect
@@ -45,10 +46,7 @@ class SimilarityIndex:
         return self._models.get(owner, self)  # type: ignore[arg-type]
 
     def _attach(self, mapper: Mapper[Any], model: type) -> None:
-        if (
-            next((vars(c)[self._attribute] for c in model.__mro__ if self._attribute in vars(c)), None)
-            is not self
-        ):
+        if getattr_static(model, self._attribute) is not self:  # a subclass has overridden it
             return
         value = self._find_column(mapper)
         table = value.table

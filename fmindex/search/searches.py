@@ -19,6 +19,16 @@ def search_for(definition: Definition, metric: Metric) -> Search:
     return (FunctionSearch if definition.geometry else Search)(definition, metric)
 
 
+def check_metric(stored: Definition, mine: Metric) -> None:
+    """A function may have a new name. Its distances show whether it is the same."""
+    if stored.geometry != mine.geometry or (not stored.geometry and stored.metric_name != mine.name):
+        geometry = f' with the geometry "{stored.geometry}"' if stored.geometry else ""
+        raise InputError(
+            f'"{stored.name}" was made for {stored.metric_name}{geometry}: '
+            "use that, or drop the index and create it again."
+        )
+
+
 class Searches:
     """One index's search in each database where it has been used."""
 
@@ -33,9 +43,9 @@ class Searches:
             with connected(bind, f'search "{self._name}"') as connection:
                 search = self._ready.get(connection.engine)
                 if search is None:
-                    search = self._ready[connection.engine] = search_for(
-                        self.stored(connection), self._metric
-                    )
+                    stored = catalog.entry(connection, self._name).definition
+                    check_metric(stored, self._metric)
+                    search = self._ready[connection.engine] = search_for(stored, self._metric)
                 yield connection, search
         except (InputError, ServerError):
             self.forget()  # the index may have been dropped, renamed or made anew
@@ -43,14 +53,3 @@ class Searches:
 
     def forget(self) -> None:
         self._ready.clear()
-
-    def stored(self, connection: Connection) -> Definition:
-        """It must be for this metric. A function may have a new name: its distances tell."""
-        stored, mine = catalog.entry(connection, self._name).definition, self._metric
-        if stored.geometry != mine.geometry or (not stored.geometry and stored.metric_name != mine.name):
-            geometry = f' with the geometry "{stored.geometry}"' if stored.geometry else ""
-            raise InputError(
-                f'"{self._name}" was made for {stored.metric_name}{geometry}: '
-                "use that, or drop the index and create it again."
-            )
-        return stored

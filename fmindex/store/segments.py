@@ -15,7 +15,7 @@ from fmindex.store.layout import Layout
 from fmindex.store.reader import driver
 from fmindex.store.session import run
 
-COLUMNS = {"leaf": "id, segment, ids, heads", "image": "id, leaf, image", "unusable": "is_null"}
+TABLES = ("leaf", "image", "unusable")
 
 
 class SegmentWriter(ExitStack):
@@ -37,7 +37,7 @@ class SegmentWriter(ExitStack):
         self._sql = definition.sql("index/upkeep.sql")
         leaf = templates.name_as_text("fmindex", f"{definition.name}_leaf")
         self._cube: int = run(connection, self._sql.head_type(), leaf=leaf).scalar_one()
-        self._files = {table: self.enter_context(TemporaryFile()) for table in COLUMNS}  # noqa: SIM115
+        self._files = {table: self.enter_context(TemporaryFile()) for table in TABLES}  # noqa: SIM115
         self._keys: list[bytes] = []
         self._held: list[Images] = []
 
@@ -58,7 +58,7 @@ class SegmentWriter(ExitStack):
         sent, total = 0, sum(file.tell() for file in self._files.values())
         for table, file in self._files.items():
             file.seek(0)
-            sql = self._sql.copy_into(table, COLUMNS[table]).encode()
+            sql = self._sql.copy_into(table).encode()
             with driver(self._connection).cursor() as cursor, cursor.copy(sql) as copy:
                 copy.write(binary.COPY_START)
                 while block := file.read(1 << 20):

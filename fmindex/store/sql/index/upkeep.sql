@@ -88,8 +88,12 @@ WITH gone AS (DELETE FROM {{ ix.own("leaf") }} l WHERE l.segment IN ({{ segments
 DELETE FROM {{ ix.own("image") }} i WHERE i.id IN (SELECT unnest(g.ids) FROM gone g)
 {% endmacro %}
 
-{% macro copy_into(table, columns) %}
-COPY {{ ix.own(table) }} ({{ columns }}{{ ", " ~ p.keys() if table != "leaf" }}) FROM STDIN (FORMAT binary)
+{% macro written_columns(table) -%}
+    {{ {"leaf": "id, segment, ids, heads", "image": "id, leaf, image, " ~ p.keys(), "unusable": "is_null, " ~ p.keys()}[table] }}
+{%- endmacro %}
+
+{% macro copy_into(table) %}
+COPY {{ ix.own(table) }} ({{ written_columns(table) }}) FROM STDIN (FORMAT binary)
 {% endmacro %}
 
 {% macro head_type() %}
@@ -171,7 +175,7 @@ WHERE c.relpages > 1.25 * c.reltuples / t.on_a_page + 64
 
 {# From the end, in ever larger steps. The file grows if there is no room, as while an old snapshot keeps the old rows. #}
 {% macro move_forward(table, pages) %}
-{% set columns = "id, segment, ids, heads" if table == "leaf" else "id, leaf, image, " ~ p.keys() %}
+{% set columns = written_columns(table) %}
 DO $body$
 #variable_conflict use_variable
 DECLARE
