@@ -236,6 +236,14 @@ def test_memory_holds_a_segment_and_not_the_table(db, monkeypatch):
     assert index.within(db.engine, query, 0) == [(n, 0) for n in range(5, 20001, 1009)]
 
 
+def test_long_keys_count_towards_a_segments_memory(db, monkeypatch):
+    monkeypatch.setattr(layout, "SEGMENT_BYTES", 1 << 20)
+    db.sql("""CREATE TABLE item (id text PRIMARY KEY, v real[]);
+        INSERT INTO item SELECT lpad(n::text, 500), ARRAY[n] FROM generate_series(1, 9000) n""")
+    db.index()
+    assert db.status().segments == 3
+
+
 @pytest.mark.parametrize("stage", ["Fitting", "Mapping", "Storing"])
 def test_a_job_that_dies_changes_nothing(db, stage):
     db.items(grid_points(9000))

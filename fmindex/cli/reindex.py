@@ -62,7 +62,7 @@ class Round(NamedTuple):
     def _one(self, engine: Engine, name: str) -> bool:
         try:
             index = self._open(engine, name)
-            reindex_one(engine, index, self.as_json, full=self.full, quiet=self.quiet)
+            reindex_one(engine, index, self.as_json, full=self.full, wait=self.full, quiet=self.quiet)
         except BusyError:
             if not self.quiet:
                 output.result(
@@ -112,11 +112,17 @@ def reindex(
 
 
 def reindex_one(
-    engine: Engine, index: fmindex.Index, as_json: bool, *, full: bool = False, quiet: bool = False
+    engine: Engine,
+    index: fmindex.Index,
+    as_json: bool,
+    *,
+    full: bool = False,
+    wait: bool = True,
+    quiet: bool = False,
 ) -> None:
     start = time.perf_counter()
     with output.progress_bars(index.name) as progress:
-        done = index.reindex(engine, full=full, wait=full, progress=progress)
+        done = index.reindex(engine, full=full, wait=wait, progress=progress)
     taken = round(time.perf_counter() - start, 2)
     if done.refitted_because:
         sentence = f"fitted and indexed {done.rows:,} rows in {taken} s ({done.refitted_because})"

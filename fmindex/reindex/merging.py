@@ -17,7 +17,7 @@ def to_merge(segments: Sequence[Segment], incoming: int, layout: Layout) -> list
     chosen = [it.number for it in thin]
     rows = incoming + sum(it.rows for it in thin)
     for segment in sorted(set(segments) - set(thin), key=lambda it: it.rows):
-        if segment.rows > RATIO * rows or rows + segment.rows > layout.segment_rows:
+        if segment.rows > RATIO * rows or not layout.fits_in_segment(rows + segment.rows):
             break
         chosen.append(segment.number)
         rows += segment.rows

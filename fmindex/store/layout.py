@@ -7,7 +7,7 @@ from fmindex.mapping.base import Images
 LEAF_BYTES = 7600  # what a page has left beside a leaf's box
 MOST_IN_LEAF = 64
 SEGMENT_BYTES = 192 << 20  # of the indexer's memory
-KEY_BYTES = 72  # about what Python spends on a short key
+KEY_OVERHEAD = 64  # what Python spends on a key beyond its bytes
 
 
 class Layout(NamedTuple):
@@ -22,6 +22,5 @@ class Layout(NamedTuple):
     def leaf_rows(self) -> int:
         return min(MOST_IN_LEAF, LEAF_BYTES // (16 + 8 * self.head_axes))
 
-    @property
-    def segment_rows(self) -> int:
-        return SEGMENT_BYTES // (8 * (self.head_axes + self.full_axes) + KEY_BYTES)
+    def fits_in_segment(self, rows: int, key_bytes: int = 0) -> bool:
+        return rows * (8 * (self.head_axes + self.full_axes) + KEY_OVERHEAD) + key_bytes <= SEGMENT_BYTES

@@ -40,11 +40,13 @@ class SegmentWriter(ExitStack):
         self._files = {table: self.enter_context(TemporaryFile()) for table in TABLES}  # noqa: SIM115
         self._keys: list[bytes] = []
         self._held: list[Images] = []
+        self._key_bytes = 0
 
     def add(self, keys: list[bytes], images: Images) -> None:
         self._keys += keys
         self._held.append(images)
-        if len(self._keys) >= Layout.of(images).segment_rows:
+        self._key_bytes += sum(map(len, keys))
+        if not Layout.of(images).fits_in_segment(len(self._keys), self._key_bytes):
             self._finish_segment()
 
     def add_unusable(self, keys: list[bytes], is_null: bool) -> None:
@@ -71,7 +73,7 @@ class SegmentWriter(ExitStack):
         if not self._keys:
             return
         heads, full = (np.concatenate(level) for level in zip(*self._held, strict=True))
-        keys, self._keys, self._held = self._keys, [], []
+        keys, self._keys, self._held, self._key_bytes = self._keys, [], [], 0
         self.last_segment += 1
         size = Layout.of(Images(heads, full)).leaf_rows
         order = leaf_order(heads, size)

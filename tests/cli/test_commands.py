@@ -92,6 +92,7 @@ def test_own_metrics_come_from_import(db, run, tmp_path, monkeypatch):
     db.index("levenshtein", name="later", column="word", fit=False)
     assert "--import MODULE" in run("reindex", code=1)
     assert db.status("later").rows == 200
+    assert "--import MODULE" in db.status().last_error
     run("drop", "ix")
 
 
