@@ -7,8 +7,9 @@ from fmindex import metrics
 from fmindex.connection import connect
 from fmindex.errors import BusyError, Error, GeometryError, InputError, NoSuchIndexError, ServerError
 from fmindex.index import Index
-from fmindex.metrics.user import metric
-from fmindex.search.server import Match, Pair
+from fmindex.metrics.user import check_metric, metric
+from fmindex.search.pairs import Pair
+from fmindex.search.server import Match
 
 if TYPE_CHECKING:
     from fmindex.analysis.fastmap import FastMap
@@ -27,6 +28,7 @@ __all__ = [
     "Pair",
     "ServerError",
     "SimilarityIndex",
+    "check_metric",
     "connect",
     "metric",
     "metrics",

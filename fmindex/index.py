@@ -9,13 +9,16 @@ from sqlalchemy import Engine
 from fmindex import metrics
 from fmindex.errors import InputError
 from fmindex.metrics.base import Metric
-from fmindex.metrics.user import Distance, UserMetric
-from fmindex.reindex.job import Progress, Reindexed, reindex
+from fmindex.metrics.calling import Distance
+from fmindex.metrics.user import UserMetric
+from fmindex.progress import Progress, silent
+from fmindex.reindex.job import Reindexed, reindex
 from fmindex.search import arguments
-from fmindex.search.searches import Searches, check_metric
-from fmindex.search.server import Explanation, Match, Pair, Search
+from fmindex.search.pairs import Pair, pairs
+from fmindex.search.searches import Searches, require_metric
+from fmindex.search.server import Explanation, Match, Search
 from fmindex.store import catalog, objects, selects
-from fmindex.store.definition import Declaration, key_columns
+from fmindex.store.definition import Declaration, Definition, key_columns
 from fmindex.store.selects import Condition, Request
 from fmindex.store.session import Bind, connected
 from fmindex.verify import Verified, verify
@@ -25,8 +28,8 @@ from fmindex.verify import Verified, verify
 class Index:
     """An exact similarity index over one column of a table.
 
-    `metric` is a name, or a function declared with `@fmindex.metric`. `key` names the columns that identify
-    a row, where the primary key does not. `method` is "auto", "fastmap" or "svd".
+    `metric` is a name, an object from `fmindex.metrics`, or a function declared with `@fmindex.metric`. `key`
+    names the columns that identify a row, where the primary key does not. `method` picks the mapping.
     """
 
     name: str
@@ -53,7 +56,7 @@ class Index:
         """The index of this name. One on a Python function needs that function as `metric`."""
         with connected(connection, f'open "{name}"') as opened:
             stored = catalog.entry(opened, name).definition
-            if stored.geometry and metric is None:
+            if isinstance(stored.traits, UserMetric) and metric is None:
                 raise InputError(
                     f'"{name}" uses the Python function {stored.metric_name}: pass it as metric=, '
                     "or on the command line use --import MODULE."
@@ -66,10 +69,10 @@ class Index:
                 table=stored.source.table,
                 column=stored.source.value.name,
                 key=[key.name for key in stored.source.keys],
-                metric=stored.metric_name if metric is None else metrics.resolve(metric),
+                metric=_as_declared(stored) if metric is None else metrics.resolve(metric),
                 method=stored.method,
             )
-            check_metric(stored, index._metric)
+            require_metric(stored, index._metric)
         return index
 
     def create(self, connection: Bind) -> None:
@@ -92,12 +95,12 @@ class Index:
         If another job is at work on the index, this waits for it, or without `wait` raises BusyError.
         """
         self._check(engine, "reindex")
-        return reindex(engine, self.name, self._metric, full, wait, progress or _silent)
+        return reindex(engine, self.name, self._metric, full, wait, progress or silent)
 
     def verify(self, engine: Engine, *, progress: Progress | None = None) -> Verified:
         """Check that each row is pending or has its image, and compare some searches with a scan."""
         self._check(engine, "verify")
-        return verify(engine, self.name, self._metric, progress or _silent)
+        return verify(engine, self.name, self._metric, progress or silent)
 
     def within(
         self,
@@ -107,15 +110,16 @@ class Index:
         *,
         where: Condition | None = None,
         after: tuple[Any, float] | None = None,
+        exact: bool = True,
     ) -> list[Match]:
         """The rows at most `radius` from the query, nearest first, ties by key.
 
         Only rows that pass `where` count, and only those that come `after` a match of an earlier search.
+        Under the geometry "none", a search that need not be `exact` goes by FastMap, and may miss rows.
         """
+        request = Request(query, arguments.radius(radius, self._metric), None, exact=exact)
         with self._searches.on(connection) as (opened, searcher):
-            return searcher.run(
-                opened, self._request(searcher, query, arguments.radius(radius), None, where, after)
-            )[0]
+            return searcher.run(opened, self._checked(searcher, request, where, after))[0]
 
     def nearest(
         self,
@@ -125,20 +129,33 @@ class Index:
         *,
         where: Condition | None = None,
         after: tuple[Any, float] | None = None,
+        exact: bool = True,
     ) -> list[Match]:
         """The `k` rows nearest to the query, of those that pass `where` and come `after` an earlier match."""
+        request = Request(query, None, arguments.count(k), exact=exact)
         with self._searches.on(connection) as (opened, searcher):
-            return searcher.run(
-                opened, self._request(searcher, query, None, arguments.count(k), where, after)
-            )[0]
+            return searcher.run(opened, self._checked(searcher, request, where, after))[0]
 
-    def pairs(self, connection: Bind, radius: float) -> Iterator[Pair]:
-        """Each pair of rows at most `radius` apart, once, nearest first."""
-        radius = arguments.radius(radius)
+    def pairs(
+        self,
+        connection: Bind,
+        radius: float,
+        *,
+        other: "Index | str | None" = None,
+        progress: Progress | None = None,
+    ) -> Iterator[Pair]:
+        """Each pair of rows at most `radius` apart, once, nearest first. The right one is of any `other`."""
+        radius = arguments.radius(radius, self._metric)
 
         def stream() -> Iterator[Pair]:
             with self._searches.on(connection) as (opened, searcher):
-                yield from searcher.pairs(opened, radius)
+                indexes = [searcher.definition]
+                if other is not None:
+                    indexes.append(
+                        catalog.entry(opened, other if isinstance(other, str) else other.name).definition
+                    )
+                    _require_alike(*indexes)
+                yield from pairs(opened, indexes, self._metric, radius, None, progress or silent)
 
         return stream()
 
@@ -151,25 +168,21 @@ class Index:
         k: int | None = None,
         where: Condition | None = None,
         after: tuple[Any, float] | None = None,
+        exact: bool = True,
     ) -> Explanation:
         """Run a search, and give its SQL and how many rows each stage left."""
         if (radius is None) == (k is None):
             raise InputError("Give either a radius or k.")
-        radius, k = (arguments.radius(radius), None) if k is None else (None, arguments.count(k))
+        radius, k = (
+            (arguments.radius(radius, self._metric), None) if k is None else (None, arguments.count(k))
+        )
+        request = Request(query, radius, k, exact=exact)
         with self._searches.on(connection) as (opened, searcher):
-            return searcher.explain(opened, self._request(searcher, query, radius, k, where, after))
+            return searcher.explain(opened, self._checked(searcher, request, where, after))
 
-    def _request(
-        self,
-        searcher: Search,
-        query: Any,
-        radius: float | None,
-        k: int | None,
-        where: Condition | None,
-        after: Any,
-    ) -> Request:
-        page = arguments.page(after, len(searcher.definition.source.keys))
-        request = Request(self._metric.query(query), radius, k)
+    def _checked(self, searcher: Search, request: Request, where: Condition | None, after: Any) -> Request:
+        page = arguments.page(after, len(searcher.definition.source.keys), self._metric)
+        request = request._replace(query=self._metric.query(request.query))
         if where is None and page is None:
             return request
         kept = selects.kept_of_table(searcher.definition, where)
@@ -181,12 +194,32 @@ class Index:
         if not isinstance(engine, Engine):
             raise InputError(f"{verb} runs transactions of its own: pass the Engine, not a connection.")
         with connected(engine, f'{verb} "{self.name}"') as connection:
-            check_metric(catalog.entry(connection, self.name).definition, self._metric)
+            require_metric(catalog.entry(connection, self.name).definition, self._metric)
 
     @property
     def _metric(self) -> Metric:
         return metrics.resolve(self.metric)
 
 
-def _silent(stage: str, done: int, total: int) -> None:
-    pass
+def _as_declared(stored: Definition) -> str | Metric:
+    return stored.traits if stored.geometry else stored.metric_name
+
+
+def _require_alike(left: Definition, right: Definition) -> None:
+    if left.metric_name != right.metric_name:
+        raise InputError(
+            f'"{left.name}" has the metric {left.metric_name}, but "{right.name}" has {right.metric_name}: '
+            "pair indexes with the same."
+        )
+    first, second = left.source.value.type, right.source.value.type
+    if (
+        first.is_array != second.is_array
+        if left.traits.reads == "sets"
+        else (
+            left.geometry and first.shown_as != second.shown_as and not (first.is_floats and second.is_floats)
+        )
+    ):
+        raise InputError(
+            f'"{left.name}" is on {first.shown_as}, but "{right.name}" on {second.shown_as}: '
+            "pair indexes of like values."
+        )

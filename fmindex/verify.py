@@ -10,11 +10,11 @@ from sqlalchemy import Connection, Engine
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats
 from fmindex.metrics.base import Fit, Metric
-from fmindex.metrics.user import UserMetric
-from fmindex.reindex.job import Progress
+from fmindex.metrics.own import OwnMetric
+from fmindex.progress import Progress
 from fmindex.search.searches import search_for
 from fmindex.search.server import Search
-from fmindex.store import audit, binary, catalog, fits, objects, reader, upkeep
+from fmindex.store import audit, binary, catalog, fits, objects, reader, remote, upkeep
 from fmindex.store.audit import Audited
 from fmindex.store.layout import Layout
 from fmindex.store.selects import Request
@@ -27,11 +27,15 @@ NAMED_ROWS = 5
 
 
 class Verified(NamedTuple):
-    """The index is sound if there are no `problems`. Each says what to do."""
+    """The index is sound if there are no `problems`. Each says what to do.
+
+    Under the geometry "none", `recall` is the share of the true neighbours that `exact=False` found.
+    """
 
     rows: int
     searches: int
     problems: list[str]
+    recall: float | None = None
 
 
 class Trial:
@@ -44,9 +48,15 @@ class Trial:
         if self.found[0]:
             within = search.run(connection, Request(query, self.found[0][-1], None))[0]
             self.found.append([match.distance for match in within[:K]])
+        inexact = Request(query, None, K, exact=False)
+        self.guessed = search.run(connection, inexact)[0] if search.definition.geometry == "none" else []
 
     def scan(self, distances: Floats) -> None:
         self.scanned = np.sort(np.append(self.scanned, distances[~np.isnan(distances)]))[:K]
+
+    def hits(self) -> int:
+        """How many of the nearest were guessed, beside the first, which is the query's own row."""
+        return sum(match.distance <= self.scanned[-1] for match in self.guessed[1:])
 
     def agrees(self) -> bool:
         """Python and SQL may add in another order."""
@@ -65,8 +75,9 @@ def verify(engine: Engine, name: str, metric: Metric, progress: Progress) -> Ver
             return Verified(
                 0, 0, ["The table or its triggers changed, so writes may have been missed: run reindex."]
             )
+        metric = remote.connect(metric, entry.definition, engine)
         stored = fits.load(connection, entry.definition)
-        if stored and isinstance(metric, UserMetric) and not metric.still_gives(stored.fit):
+        if stored and isinstance(metric, OwnMetric) and not metric.still_gives(stored.fit):
             return Verified(0, 0, [f"{metric.name} has changed since the fit: run reindex."])
         return _compare(job, metric, stored.fit if stored else None, progress)
 
@@ -74,8 +85,9 @@ def verify(engine: Engine, name: str, metric: Metric, progress: Progress) -> Ver
 def _compare(job: Upkeep, metric: Metric, fit: Fit | None, progress: Progress) -> Verified:
     total = job.count()[1]
     trials = _trials(job, metric, total)
+    size = min(metric.sample_size, metric.at_once(QUERIES + len(fit.pivots if fit else ())))
     rows, broken, named = 0, 0, list[str]()
-    with closing(audit.batches(job.connection, job.definition, metric.sample_size)) as batches:
+    with closing(audit.batches(job.connection, job.definition, size)) as batches:
         for batch in batches:
             values = [row.value for row in batch]
             for trial in trials:
@@ -91,7 +103,9 @@ def _compare(job: Upkeep, metric: Metric, fit: Fit | None, progress: Progress) -
         )
     if wrong := [trial.label for trial in trials if not trial.agrees()]:
         problems.append(f"Searches from the rows {'; '.join(wrong)} differ from a scan: run reindex --full.")
-    return Verified(rows, sum(len(trial.found) for trial in trials), problems)
+    neighbours = sum(len(trial.scanned) - 1 for trial in trials if trial.guessed)
+    recall = float(sum(trial.hits() for trial in trials) / neighbours) if neighbours else None
+    return Verified(rows, sum(len(trial.found) for trial in trials), problems, recall)
 
 
 def _trials(job: Upkeep, metric: Metric, total: int) -> list[Trial]:
@@ -104,7 +118,7 @@ def _trials(job: Upkeep, metric: Metric, total: int) -> list[Trial]:
 
 
 def _without_image(metric: Metric, fit: Fit, batch: Sequence[Audited]) -> list[str]:
-    """Searches under a user's function refine the rows that are listed as unusable, so those need none."""
+    """Searches refine the rows that are listed as having none, so those need none."""
     usable, images = metric.map(fit, [row.value for row in batch])
     layout, due = Layout.of(images), iter(np.hstack(images))
     broken = []
@@ -114,7 +128,7 @@ def _without_image(metric: Metric, fit: Fit, batch: Sequence[Audited]) -> list[s
             held = np.hstack(binary.images(row.cubes, layout))
             sound = (abs(held - image).max(axis=1) <= 1e-6 * (1 + abs(image).max())).any()
         else:
-            sound = not metric.geometry
-        if not (sound or row.pending or (metric.geometry and row.listed_unusable)):
+            sound = not metric.may_match([row.value])[0]
+        if not (sound or row.pending or row.listed_unusable):
             broken.append(row.label)
     return broken

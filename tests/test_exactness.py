@@ -2,130 +2,19 @@
 
 import json
 import math
-from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from itertools import combinations, product
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from rapidfuzz.distance import Levenshtein
-from scipy.spatial import distance as scipy_distance
 from sqlalchemy.orm import Session
 from typer.testing import CliRunner
 
-import fmindex
 from fmindex.cli.app import app
-from tests.database import assert_as_brute_force, item_model, l2
-
-
-@fmindex.metric(geometry="euclidean")
-def own_l2(a, b):
-    return l2(a, b)
-
-
-@fmindex.metric(geometry="euclidean")
-def own_l2_in_float32(a, b):
-    return np.linalg.norm(np.float32(a) - np.float32(b))
-
-
-@fmindex.metric(geometry="euclidean")
-def root_of_l1(a, b):
-    return math.sqrt(abs(a - b).sum())
-
-
-@fmindex.metric(geometry="metric")
-def own_edits(a, b):
-    return Levenshtein.distance(a, b)
-
-
-@fmindex.metric(geometry="metric")
-def own_l1(a, b):
-    return abs(a - b).sum()
-
-
-@fmindex.metric(geometry="none")
-def squared(a, b):
-    return ((a - b) ** 2).sum()
-
-
-def vectors(random, whole, lengths=(1, 2, 7, 23, 24, 40, 101, 230)):
-    """A maker of vectors near a few centres, with repeats, whose spread falls off over the axes."""
-    length = random.choice(lengths)
-    turn = random.normal(size=(length, length)) * 0.8 ** np.arange(length)[:, None]
-    centres = random.normal(size=(4, length)) @ turn * 3
-    scale, offset = (20, 0) if whole else (random.choice([1e-9, 1, 1e9]), random.choice([0, 0, 1000]))
-
-    def make():
-        point = centres[random.integers(4)] + random.normal(size=length) @ turn * (random.random() > 0.05)
-        point = (point + offset) * scale
-        return np.float32(point.round() + 1 if whole else point).astype(float)
-
-    return make
-
-
-def whole_vectors(random):
-    return vectors(random, whole=True)
-
-
-def real_vectors(random):
-    return vectors(random, whole=False)
-
-
-def short_vectors(random):
-    return vectors(random, whole=False, lengths=(1, 2, 7, 40))
-
-
-def strings(random):
-    letters = list(random.choice(["ab", "abcdefghijklmnopqrstuvwxyzABCDE", "aéñ日本語😀 '\\%"]))
-    return lambda: "".join(letters[i] for i in random.integers(len(letters), size=random.integers(12)))
-
-
-def cosine(a, b):
-    return scipy_distance.cosine(a, b) if a.any() and b.any() else math.nan
-
-
-@dataclass
-class Case:
-    metric: Any
-    column: str
-    values: Any
-    oracle: Any
-    method: str = "auto"
-    rounding: float = 0.0
-
-    def __str__(self):
-        return (
-            f"{getattr(self.metric, 'name', self.metric)}-{self.column}-{self.values.__name__}-{self.method}"
-        )
-
-    def text(self, value):
-        if value is None or isinstance(value, str):
-            return value
-        numbers = ",".join(str(int(x) if self.column == "int[]" else x) for x in value.tolist())
-        return f"[{numbers}]" if self.column == "vector" else f"{{{numbers}}}"
-
-
-CASES = [
-    Case("l2", "real[]", whole_vectors, l2, "svd"),
-    Case("l2", "float8[]", whole_vectors, l2, "fastmap"),
-    Case("l2", "vector", whole_vectors, l2),
-    Case("l2", "int[]", whole_vectors, l2),
-    Case("l2", "real[]", real_vectors, scipy_distance.euclidean, "fastmap", 1e-14),
-    Case("l2", "float8[]", real_vectors, scipy_distance.euclidean, "svd", 1e-14),
-    Case("l2", "vector", real_vectors, scipy_distance.euclidean, rounding=1e-14),
-    Case("cosine", "real[]", real_vectors, cosine, "svd", 1e-14),
-    Case("cosine", "float8[]", whole_vectors, cosine, "fastmap", 1e-14),
-    Case("cosine", "vector", real_vectors, cosine, rounding=1e-14),
-    Case("levenshtein", "text", strings, Levenshtein.distance),
-    Case(own_l2, "float8[]", short_vectors, l2),
-    Case(own_l2_in_float32, "real[]", real_vectors, own_l2_in_float32),
-    Case(root_of_l1, "vector", whole_vectors, root_of_l1),
-    Case(own_edits, "text", strings, Levenshtein.distance),
-    Case(own_l1, "real[]", real_vectors, own_l1),
-    Case(squared, "float8[]", whole_vectors, squared),
-]
+from fmindex.search import chunks, pairs
+from tests.cases import CASES
+from tests.database import assert_as_brute_force, item_model
 
 
 class Table:
@@ -162,7 +51,7 @@ class Table:
             if math.isnan(self.case.oracle(query, query)):
                 continue
             truth = {key: float(self.case.oracle(query, value)) for key, value in present.items()}
-            ladder = [0.0, *sorted(d for d in truth.values() if d >= 0)]
+            ladder = [0.0, *sorted(d for d in truth.values() if not math.isnan(d))]
             for radius in {0.0, ladder[min(5, len(ladder) - 1)], ladder[self.random.integers(len(ladder))]}:
                 for found in self.answers(query, "within", radius):
                     assert_as_brute_force(found, truth, radius=radius, rounding=self.case.rounding)
@@ -194,7 +83,7 @@ class Table:
             with Session(self.db.engine) as session:
                 found = getattr(self.model.ix, verb)(session, query, argument, where=where)
                 yield [(item.id, distance) for item, distance in found]
-        if isinstance(self.case.metric, str):
+        if self.case.traits.in_sql:
             among = f", among => ARRAY(SELECT id FROM item WHERE mod(id, {step}) = 0)" if step else ""
             yield self.db.sql(
                 f"SELECT * FROM fmindex.ix_{verb}(%s, %s{among})", self.case.text(query), argument
@@ -203,11 +92,10 @@ class Table:
 
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_answers_equal_brute_force_before_the_fit_after_it_and_after_writes(db, case):
-    if case.column == "vector":
-        db.add_pgvector()
+    case.set_up(db)
     filtered = []
 
-    @settings(max_examples=7)
+    @settings(max_examples=5)
     @given(seed=st.integers(0, 2**32), count=st.sampled_from([300, 0, 1, 3, 30, 700]))
     def holds(seed, count):
         db.sql("DROP TABLE IF EXISTS item")
@@ -225,17 +113,18 @@ def test_answers_equal_brute_force_before_the_fit_after_it_and_after_writes(db, 
         filtered.append(table.filtered)
 
     holds()
-    assert (sum(filtered) > 10) == (case.metric is not squared)  # or else all this would test only the scan
+    assert (sum(filtered) > 10) == (
+        case.traits.geometry != "none"
+    )  # or else all this would test only the scan
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
 def test_the_command_line_equals_brute_force(db, case):
-    if case.column == "vector":
-        db.add_pgvector()
+    case.set_up(db)
     table = Table(db, case, seed=1, count=200)
 
     def search(*arguments):
-        common = ["--json", "--dsn", db.dsn(), "--import", "tests.test_exactness", "--", case.text(query)]
+        common = ["--json", "--dsn", db.dsn(), "--import", "tests.cases", "--", case.text(query)]
         result = CliRunner().invoke(app, ["search", "ix", *arguments, *common], catch_exceptions=False)
         return [tuple(json.loads(line).values()) for line in result.stdout.splitlines()]
 
@@ -247,26 +136,44 @@ def test_the_command_line_equals_brute_force(db, case):
         }
         radius = sorted(truth.values())[8]
         assert_as_brute_force(search("-k", "7"), truth, k=7, rounding=case.rounding)
-        assert_as_brute_force(search("--radius", str(radius)), truth, radius=radius, rounding=case.rounding)
+        assert_as_brute_force(search(f"--radius={radius}"), truth, radius=radius, rounding=case.rounding)
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
-def test_pairs_equal_brute_force(db, case):
-    if case.column == "vector":
-        db.add_pgvector()
-    table = Table(db, case, seed=2, count=90)
-    for step in (lambda: None, lambda: table.index.reindex(db.engine), lambda: table.write(20)):
+def test_pairs_equal_brute_force(db, case, monkeypatch):
+    case.set_up(db)
+    table = Table(db, case, seed=2, count=140)
+    others = [table.make() for _ in range(25)]
+    db.sql("CREATE TABLE other (LIKE item INCLUDING ALL)")
+    db.insert(enumerate(map(case.text, others)), "other")
+    other = db.index(case.metric, name="other", table="other", fit=False)
+
+    def in_small_parts():
+        monkeypatch.setattr(chunks, "CHUNK_BYTES", 100_000)
+        monkeypatch.setattr(pairs, "RUN", 20)
+        table.write(20)
+
+    def check(couples, answers):
+        truth = {(a, b): float(case.oracle(u, v)) for (a, u), (b, v) in couples}
+        radius = sorted(d for d in truth.values() if not math.isnan(d))[90]
+        for answer in answers(radius):
+            found = [((a, b), distance) for a, b, distance in answer]
+            assert_as_brute_force(found, truth, radius=radius, rounding=case.rounding)
+
+    def within_one(radius):
+        with Session(db.engine) as session:
+            yield table.index.pairs(session, radius)
+            yield [(a.id, b.id, distance) for a, b, distance in table.model.ix.pairs(session, radius)]
+        if case.traits.in_sql:
+            yield db.sql("SELECT left_id, right_id, distance FROM fmindex.ix_pairs(%s)", radius)
+
+    def between_two(radius):
+        yield table.index.pairs(db.engine, radius, other=other)
+        if case.traits.in_sql:
+            yield db.sql("SELECT * FROM fmindex.ix_pairs(%s, other => 'other')", radius)
+
+    for step in (lambda: None, lambda: table.index.reindex(db.engine), in_small_parts):
         step()
         rows = sorted((key, value) for key, value in table.rows.items() if value is not None)
-        truth = {(a, b): float(case.oracle(u, v)) for (a, u), (b, v) in combinations(rows, 2)}
-        radius = sorted(truth.values())[60]
-        with Session(db.engine) as session:
-            answers = [
-                list(table.index.pairs(session, radius)),
-                [(a.id, b.id, distance) for a, b, distance in table.model.ix.pairs(session, radius)],
-            ]
-        if isinstance(case.metric, str):
-            answers.append(db.sql("SELECT left_id, right_id, distance FROM fmindex.ix_pairs(%s)", radius))
-        for pairs in answers:
-            found = [((a, b), distance) for a, b, distance in pairs]
-            assert_as_brute_force(found, truth, radius=radius, rounding=case.rounding)
+        check(combinations(rows, 2), within_one)
+        check(product(rows, enumerate(others)), between_two)

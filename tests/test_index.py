@@ -242,7 +242,7 @@ def test_names_may_be_typed_as_in_sql(db):
         ({"column": "w"}, 'no column "w": choose from id, v'),
         ({"column": "id"}, '"id" is integer, but l2 needs real'),
         ({"metric": "levenshtein"}, "needs text: choose another"),
-        ({"metric": "l3"}, "Unknown metric 'l3': choose l2, cosine"),
+        ({"metric": "l3"}, "Unknown metric 'l3': choose l2, l1, cosine"),
         ({"metric": l2}, "must state its geometry"),
         ({"metric": "levenshtein", "method": "fastmap"}, "no exact answers.*choose from auto"),
         ({"key": "v"}, "cannot be in the key"),

@@ -11,7 +11,7 @@ from alembic.runtime.migration import MigrationContext
 from fmindex import metrics
 from fmindex.errors import InputError
 from fmindex.metrics.base import Geometry, Metric
-from fmindex.metrics.user import check_geometry
+from fmindex.metrics.own import check_geometry
 from fmindex.store import objects, offline, schema
 from fmindex.store.definition import Declaration, key_columns
 from fmindex.store.session import connected

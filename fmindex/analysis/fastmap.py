@@ -14,6 +14,7 @@ from fmindex.errors import InputError
 from fmindex.mapping.base import Floats
 from fmindex.mapping.fastmap import Axes
 from fmindex.metrics.base import Metric
+from fmindex.metrics.vector import VectorMetric
 
 
 class FastMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -90,9 +91,10 @@ class FastMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             matrix = validate_data(self, X, dtype=float, reset=reset)
             check_non_negative(matrix, "FastMap")
             return matrix
-        if not callable(self.metric) and self._named().reads == "vector":
+        if not callable(self.metric) and isinstance(self._named(), VectorMetric):
             return validate_data(self, X, dtype=float, reset=reset)
-        return list(np.asarray(X) if hasattr(X, "__array__") else X)  # a data frame's objects are its rows
+        objects = list(np.asarray(X) if hasattr(X, "__array__") else X)  # a data frame's objects are its rows
+        return objects if callable(self.metric) else [*map(self._named().as_row, objects)]
 
     def _squared(self, number: int, pivot: Any, objects: Any) -> Floats:
         if self.metric == "precomputed":

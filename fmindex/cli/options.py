@@ -66,5 +66,7 @@ def open_index(engine: Engine, name: str, functions: dict[str, UserMetric]) -> f
     with connected(engine, f'open "{name}"') as connection:
         stored = catalog.entry(connection, name).definition
         return fmindex.Index.open(
-            connection, name, functions.get(stored.metric_name) if stored.geometry else None
+            connection,
+            name,
+            functions.get(stored.metric_name) if isinstance(stored.traits, UserMetric) else None,
         )

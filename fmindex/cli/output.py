@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from fmindex.reindex.job import Progress
+from fmindex.progress import Progress
 
 
 def say(line: str) -> None:

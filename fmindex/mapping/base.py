@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, Literal, NamedTuple
+from functools import cached_property
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.polynomial.polynomial import polyval
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -14,9 +16,11 @@ Mask = NDArray[np.bool_]
 Norm = Literal["l1", "l2", "linf"]
 
 POWERS = {"l1": 1, "l2": 2, "linf": np.inf}
+BOX_AXES = 16  # of a head, in GiST
 HEAD_AXES = 24
 MOST_AXES = 100  # cube's limit
 FAR = 1e6  # how far out an image may lie, in units of the data's own spread
+EVERYTHING = 1e30  # a radius that takes in every image
 
 
 class Images(NamedTuple):
@@ -30,13 +34,20 @@ class Images(NamedTuple):
     def best(self) -> Floats:
         return self.full if self.full.shape[1] else self.head
 
+    def take(self, rows: Any) -> "Images":
+        return Images(self.head[rows], self.full[rows])
 
-class Probe(NamedTuple):
-    """A query's image. No row within a radius has its image farther than `reach(radius)` from it."""
+    @classmethod
+    def joined(cls, parts: list["Images"]) -> Self:
+        return cls(*(np.concatenate(level) for level in zip(*parts, strict=True)))
 
-    head: Floats
-    full: Floats
-    reach: Callable[[float], float]
+
+class Probes(NamedTuple):
+    """One box per query, mostly a point. No match has its image farther from it than `reach(radius)`."""
+
+    low: Images
+    high: Images
+    reach: Callable[[Any], Floats]  # takes one radius, or one for each query
 
 
 @dataclass(frozen=True)
@@ -49,8 +60,29 @@ class Mapping(ABC):
     @abstractmethod
     def map(self, features: Any) -> Images: ...
 
+    @property
+    def unit(self) -> float:
+        """The distance that a step of 1 between images stands for."""
+        return 1.0
+
+    @cached_property
+    def slack(self) -> Floats:
+        """How far rounding can move an image: a polynomial in the length of its head, lowest power first."""
+        return np.zeros(1)
+
+    def reach(self, heads: Floats, radius: Any) -> Floats:
+        """The twin of fmindex.reach. A match's head is no longer than the query's and the radius together."""
+        steps = np.minimum(radius, EVERYTHING * self.unit) / self.unit
+        lengths = np.linalg.norm(heads, POWERS[self.norm], axis=1)
+        return np.asarray(steps + polyval(lengths, self.slack) + polyval(lengths + steps, self.slack))
+
     def parameters(self) -> dict[str, Floats]:
-        return {field.name: np.asarray(getattr(self, field.name), float) for field in fields(self)}
+        own = {field.name: np.asarray(getattr(self, field.name), float) for field in fields(self)}
+        return own | {"terms": np.array([self.unit, *self.slack])}
+
+    @classmethod
+    def from_parameters(cls, parameters: dict[str, Any]) -> Self:
+        return cls(**{field.name: parameters[field.name] for field in fields(cls)})
 
 
 @dataclass(frozen=True)
@@ -60,19 +92,15 @@ class PivotMapping(Mapping):
     between: Floats  # the pivots' distances to each other
     scale: float
 
-    @abstractmethod
-    def reach(self, to_pivots: Floats, radius: float) -> float:
-        """The bound on image distances, rounding included, for a query at these distances from the pivots."""
+    @property
+    def unit(self) -> float:
+        return self.scale
 
-    def probe(self, to_pivots: Floats) -> Probe | None:
-        if not (to_pivots <= FAR * self.scale).all():
-            return None
-        images = self.map(to_pivots[None])
-        return Probe(
-            images.head[0],
-            images.best[0],
-            lambda radius: self.reach(to_pivots, min(radius, FAR * FAR * self.scale)),
-        )
+
+def apart(low: Floats, high: Floats, images: Floats, norm: Norm) -> Floats:
+    """From one box to each of many images."""
+    gaps = images - np.clip(images, low, high)
+    return np.asarray(np.linalg.norm(gaps, POWERS[norm], axis=1))
 
 
 def clipped(head: Floats, full: Floats) -> Images:
@@ -80,7 +108,9 @@ def clipped(head: Floats, full: Floats) -> Images:
     return Images(np.clip(head, -FAR * FAR, FAR * FAR), np.clip(full, -FAR * FAR, FAR * FAR))
 
 
-def with_heights(coordinates: Floats, squared_lengths: Floats, floor: float = 0.0) -> Images:
+def with_heights(
+    coordinates: Floats, squared_lengths: Floats, floor: float = 0.0, head_axes: int = HEAD_AXES
+) -> Images:
     """Put before the coordinates the height that is left above them.
 
     By Pythagoras, d(a, b)² ≥ |xa − xb|² + (ha − hb)². That still holds for √(h² + floor²), which changes
@@ -91,8 +121,13 @@ def with_heights(coordinates: Floats, squared_lengths: Floats, floor: float = 0.
         left = np.maximum(squared_lengths - np.einsum("ij,ij->i", kept, kept), 0)
         return np.column_stack([np.sqrt(left + floor**2), kept])
 
-    full = level(coordinates) if coordinates.shape[1] >= HEAD_AXES else coordinates[:, :0]
-    return clipped(level(coordinates[:, : HEAD_AXES - 1]), full)
+    full = level(coordinates) if coordinates.shape[1] >= head_axes else coordinates[:, :0]
+    return clipped(level(coordinates[:, : head_axes - 1]), full)
+
+
+def in_two_levels(numbers: Floats) -> Images:
+    """For axes of which any first few give a bound."""
+    return clipped(numbers[:, :HEAD_AXES], numbers if numbers.shape[1] > HEAD_AXES else numbers[:, :0])
 
 
 def spread(distances: Floats) -> float:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fmindex.mapping.base import Floats, PivotMapping, spread
+from fmindex.mapping.base import Floats, Integers, PivotMapping, apart, spread
 from fmindex.mapping.pivots import ROUNDING
 
 NEAR_PAIRS = 256
@@ -58,24 +58,26 @@ def against_euclidean(matrix: Floats) -> Iterator[Counterexample]:
 
 
 def against_mapping(
-    mapping: PivotMapping, to_pivots: Floats, pivots: list[int], distance: Callable[[int, int], float]
+    mapping: PivotMapping,
+    to_pivots: Floats,
+    pivots: list[int],
+    paired: Callable[[Integers, Integers], Floats],
 ) -> Iterator[Counterexample]:
     """Look for a match that a search would lose, among near pairs and pairs with a pivot.
 
     Random pairs seldom show a fault that only short distances have, and searches are about those.
     """
-    images = mapping.map(to_pivots).best
-    for a in range(min(NEAR_PAIRS, len(images))):
-        probe = mapping.probe(to_pivots[a])
-        if probe is None:
-            continue
-        apart = np.linalg.norm(images - images[a], 2 if mapping.norm == "l2" else np.inf, axis=1)
-        near = [int(b) for b in np.argsort(apart)[:3] if b != a]
-        known = {b: distance(a, b) for b in near} | dict(zip(pivots, to_pivots[a], strict=True))
-        for b, true in known.items():
-            if apart[b] > true / mapping.scale and apart[b] > probe.reach(true):
-                yield Counterexample(
-                    [a, b],
-                    f"d({{0}}, {{1}}) = {true:.7g}, but their distances to other rows "
-                    f"put them at least {apart[b] * mapping.scale:.7g} apart",
-                )
+    images = mapping.map(to_pivots)
+    queries = np.arange(min(NEAR_PAIRS, len(to_pivots)))
+    bounds = np.array([apart(image, image, images.best, mapping.norm) for image in images.best[queries]])
+    bounds[queries, queries] = np.nan
+    near = bounds.argsort(axis=1)[:, :2]
+    true = paired(queries.repeat(near.shape[1]), near.ravel()).reshape(near.shape)
+    for others, distances in zip([*near.T, *pivots], [*true.T, *to_pivots[queries].T], strict=True):
+        least = bounds[queries, others]
+        for a in np.flatnonzero(least > mapping.reach(images.head[queries], distances)):
+            yield Counterexample(
+                [int(a), np.broadcast_to(others, len(queries))[a]],
+                f"d({{0}}, {{1}}) = {distances[a]:.7g}, but their distances to other rows "
+                f"put them at least {least[a] * mapping.scale:.7g} apart",
+            )

@@ -1,6 +1,7 @@
-"""Vectors, projected on orthonormal axes that FastMap or the SVD chose."""
+"""Vectors, projected on orthonormal axes from FastMap, the SVD, the DFT or piecewise means."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,8 @@ from fmindex.mapping.base import (
 )
 from fmindex.mapping.fastmap import FLAT, Axes
 
+METHODS = ("auto", "fastmap", "svd", "dft", "paa")
+
 
 @dataclass(frozen=True)
 class Projection(Mapping):
@@ -30,12 +33,26 @@ class Projection(Mapping):
     has_height: float  # 0 where the axes span the data, since a constant axis misleads GiST
 
     def map(self, features: Floats) -> Images:
+        images = with_heights(*self._project(features))
+        return images if self.has_height else Images(images.head[:, 1:], images.full)
+
+    @property
+    def unit(self) -> float:
+        return self.scale
+
+    @cached_property
+    def slack(self) -> Floats:
+        """Rounding moves the coordinates of a point at length L by under 30·g·L together, and so its height
+        by under √(60·g)·L. A head with no height does not show L, which is at most 2·FAR."""
+        g = (len(self.origin) + 128) * 1.2e-16
+        return np.array([1e-9 + (0 if self.has_height else 60 * g * FAR), 16 * np.sqrt(g)])
+
+    def _project(self, features: Floats) -> tuple[Floats, Floats]:
+        """Coordinates and squared lengths. Drawing outliers in to a ball brings no points farther apart."""
         centred = features - self.origin
         lengths = np.sqrt(np.einsum("ij,ij->i", centred, centred))
-        # Drawing an outlier in towards the origin brings it no farther from any point inside that ball.
-        units = np.maximum(self.scale, lengths / (FAR * FAR))
-        images = with_heights(centred @ self.axes.T / units[:, None], (lengths / units) ** 2)
-        return images if self.has_height else Images(images.head[:, 1:], images.full)
+        units = np.maximum(self.scale, lengths / (2 * FAR))
+        return centred @ self.axes.T / units[:, None], (lengths / units) ** 2
 
 
 class Choice(NamedTuple):
@@ -45,7 +62,7 @@ class Choice(NamedTuple):
 
 
 def fit_projection(sample: Floats, method: str) -> Choice:
-    """Fit by "fastmap" or "svd", or for "auto" by FastMap if it leaves clearly fewer rows to refine."""
+    """The method "auto" is the SVD, or FastMap if that leaves clearly fewer rows to refine."""
     from_middle = np.linalg.norm(sample - np.median(sample[:512], axis=0), axis=1)
     scale = spread(from_middle)
     typical = np.flatnonzero(from_middle <= 1000 * scale)
@@ -53,7 +70,7 @@ def fit_projection(sample: Floats, method: str) -> Choice:
     points = (sample[typical] - mean) / scale
 
     def choose(name: str) -> Choice:
-        axes, pivots = _fastmap_axes(points) if name == "fastmap" else (_svd_axes(points), [])
+        axes, pivots = _fastmap_axes(points) if name == "fastmap" else (_PIVOTLESS[name](points), [])
         origin = sample[typical[pivots[0]]] if pivots else mean
         spans = 0 < len(axes) < HEAD_AXES and np.allclose(points @ axes.T @ axes, points, rtol=0, atol=FLAT)
         return Choice(name, Projection(origin, axes, scale, not spans), typical[pivots].tolist())
@@ -86,9 +103,33 @@ def _fastmap_axes(points: Floats) -> tuple[Floats, list[int]]:
     origin = int(squares.argmin())
     while len(fastmap.pairs) < min(MOST_AXES - 1, points.shape[1]) and fastmap.add_from(origin):
         pass
-    # These are FastMap's own axes, made orthonormal to the last bit so that the bound does not rest on it.
-    basis = np.linalg.qr((points[fastmap.pivots[1:]] - points[origin]).T)[0]
-    return (basis @ principal_axes(points @ basis)).T, fastmap.pivots
+    return _turned(points, points[fastmap.pivots[1:]] - points[origin]), fastmap.pivots
+
+
+def _dft_axes(points: Floats) -> Floats:
+    """The waves of the lowest frequencies (Agrawal, Faloutsos and Swami, 1993)."""
+    length = points.shape[1]
+    waves = np.arange(1, min(MOST_AXES - 1, length) + 1)
+    angles = 2 * np.pi * (waves // 2)[:, None] * np.arange(length) / length
+    return _turned(
+        points, np.where(waves[:, None] % 2 & (waves[:, None] > 1), np.sin(angles), np.cos(angles))
+    )
+
+
+def _paa_axes(points: Floats) -> Floats:
+    """The means of equal pieces (Yi and Faloutsos, 2000)."""
+    length = points.shape[1]
+    pieces = min(MOST_AXES - 1, length)
+    return _turned(points, (np.arange(length) * pieces // length == np.arange(pieces)[:, None]).astype(float))
+
+
+def _turned(points: Floats, directions: Floats) -> Floats:
+    """Axes with the same span, orthonormal to the last bit, and with the most spread in the first."""
+    basis = np.linalg.qr(directions.T)[0]
+    return np.asarray((basis @ principal_axes(points @ basis)).T)
+
+
+_PIVOTLESS = {"svd": _svd_axes, "dft": _dft_axes, "paa": _paa_axes}
 
 
 def _rows_left(points: Floats, images: Floats) -> int:

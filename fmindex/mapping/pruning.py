@@ -4,26 +4,28 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fmindex.mapping.base import POWERS, Floats, Integers, Norm
+from fmindex.mapping.base import Floats, Integers, Norm, Probes, apart
 
 QUERIES = 256
 SEEDS = 6
 
 
-def pruning(heads: Floats, norm: Norm, reaches: Callable[[int, Integers], Floats]) -> float:
-    """The share of the rows that their heads rule out, in searches from some of them for the nearest other.
+def pruning(
+    heads: Floats, probes: Probes, norm: Norm, paired: Callable[[Integers, Integers], Floats]
+) -> float:
+    """The share of the rows that their heads rule out, in searches from the first few for the nearest other.
 
-    `reaches` gives true distances from one row to others, in the units of images.
+    `paired` gives the true distances between rows.
     """
-    if len(heads) <= SEEDS:
-        return 0.0
-    left = []
-    for query in range(min(QUERIES, len(heads) // 4)):
-        bounds = np.linalg.norm(heads - heads[query], POWERS[norm], axis=1)
-        bounds[query] = np.inf
-        reach = np.fmin.reduce(reaches(query, bounds.argpartition(SEEDS)[:SEEDS]), initial=np.inf)
-        left.append(np.mean(bounds <= reach * (1 + 1e-9)))
-    return 1 - float(np.mean(left))
+    queries = np.arange(len(probes.low.head))
+    bounds = np.array(
+        [apart(*box, heads, norm) for box in zip(probes.low.head, probes.high.head, strict=True)]
+    )
+    bounds[queries, queries] = np.inf
+    seeds = bounds.argpartition(SEEDS, axis=1)[:, :SEEDS]
+    distances = paired(queries.repeat(SEEDS), seeds.ravel()).reshape(seeds.shape)
+    reaches = probes.reach(np.fmin.reduce(distances, axis=1, initial=np.inf))
+    return 1 - float(np.mean(bounds <= reaches[:, None]))
 
 
 def has_decayed(now: float, fitted: float) -> bool:

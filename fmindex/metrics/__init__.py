@@ -1,15 +1,33 @@
 """Distances. A built-in one is a class here, its twin in `store/sql/metrics`, and a line in BUILT_IN."""
 
+import re
+
 from fmindex.errors import InputError
-from fmindex.metrics.base import Metric
+from fmindex.metrics.base import Geometry, Metric
 from fmindex.metrics.cosine import Cosine
+from fmindex.metrics.dtw import DTW
+from fmindex.metrics.hamming import Hamming
+from fmindex.metrics.haversine import Haversine
+from fmindex.metrics.inner_product import InnerProduct
+from fmindex.metrics.jaccard import Jaccard
+from fmindex.metrics.l1 import L1
 from fmindex.metrics.l2 import L2
 from fmindex.metrics.levenshtein import Levenshtein
+from fmindex.metrics.sql_function import PREFIX, SQLFunction
+from fmindex.metrics.user import UserMetric
+
+__all__ = ["BUILT_IN", "DTW", "SQLFunction", "resolve", "stored"]
 
 BUILT_IN: dict[str, Metric] = {
     "l2": L2(),
+    "l1": L1(),
     "cosine": Cosine(),
+    "inner_product": InnerProduct(),
+    "hamming": Hamming(),
+    "jaccard": Jaccard(),
     "levenshtein": Levenshtein(),
+    "haversine": Haversine(),
+    "dtw": DTW(),
 }
 
 
@@ -21,9 +39,26 @@ def resolve(metric: object) -> Metric:
             "A distance function must state its geometry: decorate it with "
             '@fmindex.metric(geometry="euclidean"), "metric" or "none".'
         )
-    if str(metric).lower() not in BUILT_IN:
+    name = str(metric).lower()
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    if banded := re.fullmatch(r"dtw\((?:window=)?(\d+)\)", name.replace(" ", "")):
+        return DTW(window=int(banded[1]))
+    if name.startswith(PREFIX):
         raise InputError(
-            f"Unknown metric {metric!r}: choose {', '.join(BUILT_IN)}, or a function of your own "
-            "(@fmindex.metric, with --import MODULE on the command line)."
+            "A SQL function must state its geometry: pass fmindex.metrics.SQLFunction(name, geometry=...), "
+            "or on the command line --geometry."
         )
-    return BUILT_IN[str(metric).lower()]
+    raise InputError(
+        f"Unknown metric {metric!r}: choose {', '.join(BUILT_IN)}, dtw(window=N), or a function of your own "
+        "(@fmindex.metric, with --import MODULE on the command line)."
+    )
+
+
+def stored(name: str, geometry: Geometry | None) -> Metric:
+    """A metric as far as the database knows it. Of a Python function, that is its geometry."""
+    if geometry is None:
+        return resolve(name)
+    if name.startswith(PREFIX):
+        return SQLFunction(name.removeprefix(PREFIX), geometry=geometry)
+    return UserMetric(lambda a, b: float("nan"), geometry)

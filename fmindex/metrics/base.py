@@ -1,16 +1,33 @@
 """What every metric provides."""
 
+import hashlib
+import math
+import pickle
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fmindex.mapping.base import Floats, Images, Integers, Mapping, Mask
-from fmindex.mapping.pruning import pruning
+from fmindex.mapping import pruning
+from fmindex.mapping.base import Floats, Images, Mapping, Mask, Probes
 
 Geometry = Literal["euclidean", "metric", "none"]
-Reads = Literal["vector", "text", "any"]
+# The columns that a metric takes. "sets" are bits or arrays. The last two are of any type: "any" is read as
+# the driver gives it, and "opaque" as text that only the server understands.
+Reads = Literal["vector", "text", "bits", "sets", "any", "opaque"]
+Rows = NDArray[Any]  # values, packed
+
+
+class Sample(NamedTuple):
+    """Some of a table's values, in random order."""
+
+    values: Sequence[Any]
+    rows: int  # in the table
+    label: Callable[[int], str] = "row {}".format  # names one for an error
+    progress: Callable[[int, int], None] = lambda done, total: None
 
 
 class Fit(NamedTuple):
@@ -19,6 +36,7 @@ class Fit(NamedTuple):
     method: str
     mapping: Mapping
     pivots: Sequence[Any]
+    known: dict[bytes, Floats] | None = None  # by fingerprint, the features of values that were costly to get
 
 
 class Fitting(NamedTuple):
@@ -27,7 +45,10 @@ class Fitting(NamedTuple):
     method: str
     mapping: Mapping
     pivots: list[int]
-    mapped: tuple[Mask, Images] | None = None  # the sample, where mapping it again would be costly
+    known: dict[bytes, Floats] | None = None
+
+    def fit(self, sample: Sequence[Any]) -> Fit:
+        return Fit(self.method, self.mapping, [sample[pivot] for pivot in self.pivots], self.known)
 
 
 class Metric(ABC):
@@ -35,37 +56,67 @@ class Metric(ABC):
 
     name: str
     geometry: Geometry | None = None  # only a user's own function states one
-    mapping: type[Mapping] | None
+    mapping: type[Mapping]
     methods: tuple[str, ...] = ("auto",)
     reads: ClassVar[Reads]
     sample_size: ClassVar[int] = 4096
-    # Past this share of the rows, fetching candidates by key costs more than a scan.
-    scan_share: ClassVar[float]
+    least: ClassVar[float] = 0.0  # no distance is less
+    in_sql: ClassVar[bool] = True  # whether the server computes it
     extensions: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
-    def distances(self, value: Any, others: Any) -> Floats:
-        """From one value to each of many; NaN where the distance is undefined."""
+    def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
+        """From each query to its row, or from one to all. NaN where it is undefined, and where it is above
+        `most`, any number above `most`."""
 
     @abstractmethod
     def query(self, value: Any) -> Any:
         """Check a query, and put it in the form of a row."""
 
     @abstractmethod
-    def fit(self, sample: Sequence[Any], method: str, label: Callable[[int], str]) -> Fitting | None:
-        """Fit a mapping, if there is one to fit. `label` names a row of the sample for an error."""
+    def fit(self, sample: Sample, method: str) -> Fitting | None:
+        """Fit a mapping, if there is one to fit."""
 
     @abstractmethod
     def map(self, fit: Fit, values: Sequence[Any]) -> tuple[Mask, Images]:
-        """Which values are usable, and the images of those."""
+        """Which values have an image, and those images."""
+
+    def __repr__(self) -> str:
+        return f"<metric {self.name}>"
+
+    @property
+    def template(self) -> str:
+        """Its twin in `store/sql/metrics`."""
+        return self.name
+
+    def as_row(self, value: Any) -> Any:
+        """As `query`, where there is no column to say what a value means."""
+        return self.query(value)
+
+    def pack(self, values: Sequence[Any]) -> Rows:
+        """Values that have distances to each other, as `paired` takes them."""
+        return np.fromiter(values, object, len(values))
+
+    def distances(self, value: Any, others: Sequence[Any], most: float = math.inf) -> Floats:
+        return self.paired(self.pack([value]), self.pack(others), most) if len(others) else np.empty(0)
 
     def scan(self, query: Any, values: Sequence[Any]) -> Floats:
         """As `distances`, for rows as they come, usable or not."""
         return self.distances(query, values)
 
-    def reach(self, fit: Fit, distances: Floats) -> Floats:
-        """How far apart the images of rows at these distances can be, rounding aside."""
-        return distances
+    def may_match(self, values: Sequence[Any]) -> Mask:
+        """Of values that have no image, those that every search must refine."""
+        return np.zeros(len(values), bool)
+
+    def probes(self, fit: Fit, values: Sequence[Any], images: Images) -> Probes:
+        """For values that have these images."""
+        return Probes(
+            images, images, lambda radius: fit.mapping.reach(images.head, self.span(radius, images))
+        )
+
+    def span(self, radius: Any, images: Images) -> Any:
+        """The radius in terms of the distance that the mapping bounds."""
+        return radius
 
     def suits(self, fit: Fit, sample: Sequence[Any]) -> bool:
         """Whether the fit is for values of the form that most of these have."""
@@ -75,11 +126,23 @@ class Metric(ABC):
         """This metric for upkeep, where no row may stop the work."""
         return self
 
-    def pruning(self, fit: Fit, sample: Sequence[Any], mapped: tuple[Mask, Images]) -> float:
+    def at_once(self, calls_each: int) -> int:
+        """How many values to take in one step, so that progress shows."""
+        return self.sample_size
+
+    def pruning(self, fit: Fit, sample: Sequence[Any]) -> float:
         """The share of such rows that a search rules out by their heads."""
-        rows = np.flatnonzero(mapped[0])
+        mapped, images = self.map(fit, sample)
+        values = list(compress(sample, mapped))
+        if len(values) <= pruning.SEEDS:
+            return 0.0
+        queries, rows = slice(min(pruning.QUERIES, len(values) // 4)), self.pack(values)
+        probes = self.probes(fit, values[queries], images.take(queries))
+        return pruning.pruning(
+            images.head, probes, fit.mapping.norm, lambda a, b: self.paired(rows[a], rows[b])
+        )
 
-        def reaches(query: int, others: Integers) -> Floats:
-            return self.reach(fit, self.distances(sample[rows[query]], [sample[row] for row in rows[others]]))
 
-        return pruning(mapped[1].head, fit.mapping.norm, reaches)
+def fingerprint(value: Any) -> bytes:
+    """The same for two values only if they are the same."""
+    return hashlib.sha256(pickle.dumps(value)).digest()

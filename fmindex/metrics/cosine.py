@@ -1,12 +1,13 @@
 """Cosine distance, 1 − cos: half the squared chord between the directions of two vectors."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from fmindex.mapping.base import Floats, Mask
-from fmindex.metrics.base import Fit
-from fmindex.metrics.vector import VectorMetric
+from fmindex.mapping.base import Floats, Images, Mask
+from fmindex.metrics.base import Rows
+from fmindex.metrics.vector import VectorMetric, total
 
 SMALLEST = 1e-130  # a vector with no larger number counts as zero
 
@@ -14,16 +15,25 @@ SMALLEST = 1e-130  # a vector with no larger number counts as zero
 class Cosine(VectorMetric):
     name = "cosine"
 
-    def usable(self, vectors: Floats) -> Mask:
-        return np.asarray(super().usable(vectors) & (abs(vectors).max(axis=1) >= SMALLEST))
+    def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
+        """The twin of fmindex.cosine_distance, step by step."""
+        q, v = np.broadcast_arrays(np.asarray(queries, float), np.asarray(rows, float))
+        vq, vv, qq = total(v * q), total(v * v), total(q * q)
+        with np.errstate(all="ignore"):
+            moderate = (np.minimum(vv, qq) > 1e-150) & (np.maximum(vv, qq) < 1e150)
+            lengths = np.where(moderate, np.sqrt(vv * qq), np.sqrt(vv) * np.sqrt(qq))
+            distances = np.minimum((lengths - vq) / lengths, 2)
+            near = ~(vq < 0.99 * lengths)
+            gaps = v[near] / np.sqrt(vv[near, None]) - q[near] / np.sqrt(qq[near, None])
+        distances[near] = np.sqrt(total(gaps * gaps)) ** 2 / 2
+        return np.asarray(distances)
 
-    def points(self, vectors: Floats) -> Floats:
-        with np.errstate(invalid="ignore"):
-            return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+    def usable(self, rows: Rows) -> Mask:
+        return np.asarray(super().usable(rows) & (abs(rows).max(axis=1).astype(float) >= SMALLEST))
 
-    def distances(self, value: Any, others: Any) -> Floats:
-        chords = self.points(np.asarray(others, float)) - self.points(np.asarray(value, float))
-        return np.asarray(np.einsum("ij,ij->i", chords, chords) / 2)
+    def points(self, rows: Rows, length: int) -> Rows:
+        vectors = np.asarray(rows, float)
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
 
-    def reach(self, fit: Fit, distances: Floats) -> Floats:
-        return super().reach(fit, np.sqrt(2 * distances))
+    def span(self, radius: Any, images: Images) -> Any:
+        return np.sqrt(2 * np.minimum(radius, 2)) + 1e-9  # for the rounding of directions

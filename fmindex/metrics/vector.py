@@ -1,86 +1,63 @@
 """What the metrics on vectors share."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
 from fmindex.errors import InputError
-from fmindex.mapping.base import Floats, Images, Mask
-from fmindex.mapping.projection import Projection, fit_projection
-from fmindex.metrics.base import Fit, Fitting, Metric
+from fmindex.mapping.base import Floats, Mapping, Mask
+from fmindex.mapping.projection import METHODS, Projection, fit_projection
+from fmindex.metrics.base import Fitting, Rows
+from fmindex.metrics.fixed import FixedLength
 
 LARGEST = 1e150  # beyond this, sums of squares overflow
 
 
-class VectorMetric(Metric):
-    """A metric that rises with the Euclidean distance between the vectors' points."""
+class VectorMetric(FixedLength):
+    """Unless it says otherwise, one that rises with the Euclidean distance between the vectors' points."""
 
-    mapping = Projection
-    methods = ("auto", "fastmap", "svd")
+    mapping: type[Mapping] = Projection
+    methods: tuple[str, ...] = METHODS
     reads = "vector"
-    scan_share = 0.4
-
-    def usable(self, vectors: Floats) -> Mask:
-        return np.asarray(abs(vectors).max(axis=1) <= LARGEST)
-
-    def points(self, vectors: Floats) -> Floats:
-        return vectors
+    largest: ClassVar[float] = LARGEST
 
     def query(self, value: Any) -> Floats:
-        try:
-            vector = as_stored(value, single=False)
-        except InputError:
-            raise
-        except (TypeError, ValueError, OverflowError):
-            raise InputError(f"A query for {self.name} must be a flat list or array of numbers.") from None
-        if vector.ndim != 1 or not vector.size:
-            raise InputError(f"The query has the shape {vector.shape}: pass one flat vector of numbers.")
-        if not np.isfinite(vector).all():
-            raise InputError("The query holds NaN or infinity: replace it.")
-        return vector
+        return checked_vector(value, self.name)
 
-    def fit(self, sample: Sequence[Floats], method: str, label: Callable[[int], str]) -> Fitting | None:
-        length = _commonest_length(sample)
-        if length is None:
-            return None
-        usable, vectors = self._usable(sample, length)
-        if not usable.any():
-            return None
-        method, projection, pivots = fit_projection(self.points(vectors), method)
-        return Fitting(method, projection, np.flatnonzero(usable)[pivots].tolist())
+    def pack(self, values: Sequence[Any]) -> Rows:
+        """Numbers that are float32 stay so, which halves the memory."""
+        single = len(values) and getattr(values[0], "dtype", None) in ("<f4", ">f4")
+        return np.asarray(values, np.float32 if single else float)
 
-    def map(self, fit: Fit, values: Sequence[Floats]) -> tuple[Mask, Images]:
-        assert isinstance(fit.mapping, Projection)
-        usable, vectors = self._usable(values, len(fit.mapping.origin))
-        return usable, fit.mapping.map(self.points(vectors))
+    def usable(self, rows: Rows) -> Mask:
+        return np.asarray(abs(rows).max(axis=1).astype(float) <= self.largest)
 
-    def scan(self, query: Floats, values: Sequence[Floats]) -> Floats:
-        distances = np.full(len(values), np.nan)
-        usable, vectors = self._usable(values, len(query))
-        distances[usable] = self.distances(query, vectors)
-        return distances
+    def points(self, rows: Rows, length: int) -> Rows:
+        return np.asarray(rows, float)
 
-    def reach(self, fit: Fit, distances: Floats) -> Floats:
-        assert isinstance(fit.mapping, Projection)
-        return distances / fit.mapping.scale
-
-    def suits(self, fit: Fit, sample: Sequence[Floats]) -> bool:
-        assert isinstance(fit.mapping, Projection)
-        return _commonest_length(sample) in (None, len(fit.mapping.origin))
-
-    def _usable(self, values: Sequence[Floats], length: int) -> tuple[Mask, Floats]:
-        usable = np.array([len(vector) == length for vector in values], bool)
-        vectors = np.array([vector for vector in values if len(vector) == length], float).reshape(-1, length)
-        usable[usable] = defined = self.usable(vectors)
-        return usable, vectors if defined.all() else vectors[defined]
+    def fit_points(self, points: Rows, method: str) -> Fitting:
+        return Fitting(*fit_projection(points, method))
 
 
-def _commonest_length(vectors: Sequence[Floats]) -> int | None:
-    lengths = Counter(len(vector) for vector in vectors if len(vector))
-    return lengths.most_common(1)[0][0] if lengths else None
+def total(terms: Floats) -> Floats:
+    """Each row's sum, added in order as the server adds, so that both give the same last bit."""
+    return np.asarray(np.add.accumulate(terms, axis=1)[:, -1])
+
+
+def checked_vector(value: Any, metric: str) -> Floats:
+    try:
+        vector = as_stored(value, single=False)
+    except InputError:
+        raise
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"A query for {metric} must be a flat list or array of numbers.") from None
+    if vector.ndim != 1 or not vector.size:
+        raise InputError(f"The query has the shape {vector.shape}: pass one flat vector of numbers.")
+    if not np.isfinite(vector).all():
+        raise InputError("The query holds NaN or infinity: replace it.")
+    return vector
 
 
 def as_stored(value: Any, single: bool) -> Floats:

@@ -23,7 +23,9 @@ from sqlalchemy.orm.attributes import instance_state
 from fmindex import metrics
 from fmindex.errors import InputError
 from fmindex.index import Index
+from fmindex.progress import silent
 from fmindex.search import arguments
+from fmindex.search.pairs import pairs
 from fmindex.search.searches import Searches
 from fmindex.store import guard, selects
 from fmindex.store.selects import AnySelect, Condition, Request
@@ -67,7 +69,9 @@ class ModelIndex(Generic[T]):
         after: After = None,
     ) -> list[tuple[T, float]]:
         """The entities at most `radius` from the query, with their distances."""
-        return self._run(session, self._request(query, arguments.radius(radius), None, where, after), where)
+        return self._run(
+            session, self._request(query, arguments.radius(radius, self._metric), None, where, after), where
+        )
 
     def nearest(
         self, session: AnySession, query: Any, k: int, *, where: Condition | None = None, after: After = None
@@ -101,7 +105,7 @@ class ModelIndex(Generic[T]):
         self, query: Any, radius: float, *, where: Condition | None = None, after: After = None
     ) -> "Select[T, float]":
         """`within` as a statement, of the entity and `distance`."""
-        return self._select(self._request(query, arguments.radius(radius), None, where, after))
+        return self._select(self._request(query, arguments.radius(radius, self._metric), None, where, after))
 
     def select_nearest(
         self, query: Any, k: int, *, where: Condition | None = None, after: After = None
@@ -111,12 +115,13 @@ class ModelIndex(Generic[T]):
 
     def pairs(self, session: AnySession, radius: float) -> Iterator[tuple[T, T, float]]:
         """Each pair of entities at most `radius` apart, once, with their distance."""
-        radius = arguments.radius(radius)
+        radius = arguments.radius(radius, self._metric)
 
         def stream() -> Iterator[tuple[T, T, float]]:
             with self._searches.on(self._connection(session)) as (connection, search):
-                pairs = search.pairs(connection, radius, selects.expected(self._declared))
-                while batch := list(islice(pairs, LOADED_AT_ONCE)):
+                expected = selects.expected(self._declared)
+                found = pairs(connection, [search.definition], self._metric, radius, expected, silent)
+                while batch := list(islice(found, LOADED_AT_ONCE)):
                     loaded = self._load(session, list({key for pair in batch for key in pair[:2]}), None)
                     yield from ((loaded[a], loaded[b], d) for a, b, d in batch if a in loaded and b in loaded)
 
@@ -139,7 +144,7 @@ class ModelIndex(Generic[T]):
     ) -> Request:
         if isinstance(after, Sequence) and len(after) == 2 and isinstance(after[0], self._model):
             after = _key_of(instance_state(after[0])), after[1]
-        page = arguments.page(after, len(self._keys))
+        page = arguments.page(after, len(self._keys), self._metric)
         kept = (
             selects.kept(self._columns, class_mapper(self._model).tables, where)
             if where is not None or page or self._shares_its_table
@@ -148,7 +153,7 @@ class ModelIndex(Generic[T]):
         return Request(self._metric.query(query), radius, k, kept, page, selects.expected(self._declared))
 
     def _select(self, request: Request) -> "Select[T, float]":
-        if self._metric.geometry:
+        if not self._metric.in_sql:
             raise InputError(
                 f"Only Python can compute {self._metric.name}, so its search is no SQL statement: "
                 "call within or nearest, with a session."
@@ -166,7 +171,7 @@ class ModelIndex(Generic[T]):
 
     def _run(self, session: AnySession, request: Request, where: Condition | None) -> list[tuple[T, float]]:
         _require_sync(session)
-        if self._metric.geometry:
+        if not self._metric.in_sql:
             return self._search_and_load(session, request, where)
         # The outer join keeps a report, so that bad input leaves the caller's transaction alive.
         found = selects.found(self._declared, request)

@@ -6,8 +6,8 @@ from sqlalchemy import Engine
 
 from fmindex.mapping.pruning import has_decayed
 from fmindex.metrics.base import Fit, Metric
-from fmindex.metrics.user import UserMetric
-from fmindex.store import catalog, fits, reader, upkeep
+from fmindex.metrics.own import OwnMetric
+from fmindex.store import catalog, fits, reader, remote, upkeep
 from fmindex.store.session import explained
 from fmindex.store.upkeep import Due, Upkeep
 
@@ -26,19 +26,19 @@ def judge(job: Upkeep, metric: Metric, due: Due) -> Verdict:
     """The cheap tests come first, so that an idle index costs next to nothing."""
     if why := _by_bookkeeping(due):
         return Verdict(why)
-    if not due.mapped or not (due.pending or isinstance(metric, UserMetric)):
+    if not due.mapped or not (due.pending or isinstance(metric, OwnMetric)):
         return Verdict()
     stored = fits.load(job.connection, job.definition)
     assert stored is not None
-    if isinstance(metric, UserMetric) and not metric.still_gives(stored.fit):
+    if isinstance(metric, OwnMetric) and not metric.still_gives(stored.fit):
         return Verdict("the distance function changed")
     if not due.pending or due.unmeasured_rows + due.pending < MEASURE_AFTER * due.rows:
         return Verdict(fit=stored.fit)
     filled = job.count()[1]
     sample = reader.sample(job.connection, job.definition, metric.sample_size, filled)[0]
     if not metric.suits(stored.fit, sample):
-        return Verdict("most rows have another length now")
-    pruning = metric.pruning(stored.fit, sample, metric.map(stored.fit, sample))
+        return Verdict("the rows have other lengths now")
+    pruning = metric.pruning(stored.fit, sample)
     if filled >= GROWTH * due.fitted_rows:
         why = "the table has grown"
     elif has_decayed(pruning, due.fitted_pruning):
@@ -50,14 +50,14 @@ def foresee(engine: Engine, name: str, metric: Metric) -> Verdict:
     """What the next reindex would find. This only reads."""
     with explained(f'sample "{name}"'), upkeep.reading(engine) as connection:
         job = Upkeep(connection, catalog.entry(connection, name).definition)
-        return judge(job, metric.tolerant(), job.due())
+        return judge(job, remote.connect(metric.tolerant(), job.definition, engine), job.due())
 
 
 def _by_bookkeeping(due: Due) -> str | None:
     if not due.fitted:
         return "there was no fit"
     reasons = {
-        "triggers, columns or partitions changed": due.rewired,
+        "triggers, columns, partitions or the distance function changed": due.rewired,
         "the table was truncated or rewritten": due.rewritten,
         "a pivot's row changed": due.pivot_changed,
         "there was no mapping": due.pending and not due.mapped,

@@ -1,23 +1,22 @@
 """One reindex of one index."""
 
-from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from itertools import compress
 from typing import NamedTuple
 
 from sqlalchemy import Engine
 
 from fmindex.errors import BusyError, GeometryError, InputError
-from fmindex.metrics.base import Fit, Metric
+from fmindex.metrics.base import Fit, Metric, Sample
+from fmindex.progress import Progress
 from fmindex.reindex.due import Verdict, judge
 from fmindex.reindex.merging import to_merge
-from fmindex.store import fits, objects, reader, runs, upkeep
+from fmindex.store import fits, objects, reader, remote, runs, upkeep
 from fmindex.store.layout import Layout
 from fmindex.store.segments import SegmentWriter
 from fmindex.store.session import explained
 from fmindex.store.upkeep import Due, Upkeep
-
-Progress = Callable[[str, int, int], None]  # the stage, how much is done, and of how much
 
 
 class Reindexed(NamedTuple):
@@ -56,7 +55,7 @@ def _reindex(
         )
     try:
         with upkeep.snapshot(engine, definition) as job:
-            done = _do_what_is_due(job, metric, full, progress)
+            done = _do_what_is_due(job, remote.connect(metric, definition, engine), full, progress)
     except GeometryError:
         with upkeep.transaction(engine) as connection:  # the old fit rests on the same false claim
             objects.lock(connection, definition)
@@ -82,35 +81,22 @@ def _refit(job: Upkeep, metric: Metric, due: Due, why: str, progress: Progress) 
     progress("Fitting", 0, 1)
     rows, filled = job.count()
     objects.clear(job.connection, job.definition)
-    fit, pruning = _fit(job, metric, filled) if metric.mapping else (None, None)
-    progress("Fitting", 1, 1)
-    if fit is None:
-        unusable = rows if metric.mapping else rows - filled
-        job.finish_fit(why, None, None, filled, rows, unusable, 0)
-        return Reindexed(rows, unusable, why)
-    with SegmentWriter(job.connection, job.definition, 0, due.last_id) as writer:
-        _map_rows(job, metric, fit, writer, rows, progress, pending_only=False)
-    job.finish_fit(
-        why,
-        fit.method,
-        pruning,
-        filled,
-        writer.images + writer.unusable,
-        writer.unusable,
-        writer.last_segment,
-    )
-    return Reindexed(rows, writer.unusable, why)
-
-
-def _fit(job: Upkeep, metric: Metric, filled: int) -> tuple[Fit, float] | tuple[None, None]:
-    """The fit, and its pruning."""
-    values, rows = reader.sample(job.connection, job.definition, metric.sample_size, filled)
-    fitting = metric.fit(values, job.definition.method, lambda row: rows[row].label)
+    values, sampled = reader.sample(job.connection, job.definition, metric.sample_size, filled)
+    sample = Sample(values, filled, lambda row: f"row {sampled[row].label}", partial(progress, "Fitting"))
+    fitting = metric.fit(sample, job.definition.method)
     if fitting is None:
-        return None, None
-    fits.save(job.connection, job.definition, fitting, rows)
-    fit = Fit(fitting.method, fitting.mapping, [values[pivot] for pivot in fitting.pivots])
-    return fit, metric.pruning(fit, values, fitting.mapped or metric.map(fit, values))
+        job.finish_fit(why, None, None, filled, rows, rows, 0)
+        return Reindexed(rows, rows, why)
+    fits.save(job.connection, job.definition, fitting, sampled)
+    fit = fitting.fit(values)
+    pruning = metric.pruning(fit, values)
+    del sample, values
+    progress("Fitting", 1, 1)
+    with SegmentWriter(job.connection, job.definition, 0, due.last_id) as writer:
+        unusable = _map_rows(job, metric, fit, writer, rows, progress, pending_only=False)
+    listed = writer.images + writer.without_image
+    job.finish_fit(why, fit.method, pruning, filled, listed, unusable, writer.last_segment)
+    return Reindexed(rows, unusable, why)
 
 
 def _update(
@@ -127,11 +113,10 @@ def _update(
                 writer.add(keys, images)
                 moved += len(keys)
         job.remove_segments(merged)
-        _map_rows(job, metric, fit, writer, due.pending, progress, pending_only=True)
-    unusable = writer.unusable - purged_unusable
-    rows = writer.images - moved - purged + unusable
-    job.finish_update(due.pending, pruning, rows, unusable, writer.last_segment)
-    return Reindexed(due.pending, writer.unusable, None)
+        unusable = _map_rows(job, metric, fit, writer, due.pending, progress, pending_only=True)
+    rows = writer.images + writer.without_image - moved - purged
+    job.finish_update(due.pending, pruning, rows, unusable - purged_unusable, writer.last_segment)
+    return Reindexed(due.pending, unusable, None)
 
 
 def _map_rows(
@@ -142,15 +127,21 @@ def _map_rows(
     total: int,
     progress: Progress,
     pending_only: bool,
-) -> None:
-    done = 0
-    with closing(reader.batches(job.connection, job.definition, pending_only, metric.sample_size)) as batches:
+) -> int:
+    """Gives how many have no distance. Of a user's function, that is to some pivot."""
+    done = unusable = 0
+    size = min(metric.sample_size, metric.at_once(len(fit.pivots)))
+    with closing(reader.batches(job.connection, job.definition, pending_only, size)) as batches:
         for batch in batches:
-            usable, images = metric.map(fit, batch.values)
-            writer.add(list(compress(batch.keys, usable)), images)
-            writer.add_unusable(list(compress(batch.keys, ~usable)), is_null=False)
-            writer.add_unusable(batch.null_keys, is_null=True)
+            mapped, images = metric.map(fit, batch.values)
+            writer.add(list(compress(batch.keys, mapped)), images)
+            others = list(compress(batch.keys, ~mapped))
+            may_match = metric.may_match(list(compress(batch.values, ~mapped)))
+            writer.add_unusable(list(compress(others, may_match)), may_match=True)
+            writer.add_unusable([*compress(others, ~may_match), *batch.null_keys], may_match=False)
+            unusable += len(others) + len(batch.null_keys) - (0 if metric.geometry else int(may_match.sum()))
             done += len(batch.keys) + len(batch.null_keys)
             progress("Mapping", done, total)
     progress("Mapping", total, total)
-    writer.load(lambda sent, size: progress("Storing", sent, size))
+    writer.load(partial(progress, "Storing"))
+    return unusable

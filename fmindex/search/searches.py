@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Engine
 
 from fmindex.errors import InputError, ServerError
 from fmindex.metrics.base import Metric
-from fmindex.search.function import FunctionSearch
+from fmindex.search.client import ClientSearch
 from fmindex.search.server import Search
 from fmindex.store import catalog
 from fmindex.store.definition import Definition
@@ -16,12 +16,13 @@ from fmindex.store.session import Bind, connected
 
 
 def search_for(definition: Definition, metric: Metric) -> Search:
-    return (FunctionSearch if definition.geometry else Search)(definition, metric)
+    return (Search if metric.in_sql else ClientSearch)(definition, metric)
 
 
-def check_metric(stored: Definition, mine: Metric) -> None:
-    """A function may have a new name. Its distances show whether it is the same."""
-    if stored.geometry != mine.geometry or (not stored.geometry and stored.metric_name != mine.name):
+def require_metric(stored: Definition, mine: Metric) -> None:
+    """A Python function may have a new name. Its distances show whether it is the same."""
+    named = stored.traits.in_sql or mine.in_sql or not stored.geometry
+    if stored.geometry != mine.geometry or (named and stored.metric_name != mine.name):
         geometry = f' with the geometry "{stored.geometry}"' if stored.geometry else ""
         raise InputError(
             f'"{stored.name}" was made for {stored.metric_name}{geometry}: '
@@ -44,7 +45,7 @@ class Searches:
                 search = self._ready.get(connection.engine)
                 if search is None:
                     stored = catalog.entry(connection, self._name).definition
-                    check_metric(stored, self._metric)
+                    require_metric(stored, self._metric)
                     search = self._ready[connection.engine] = search_for(stored, self._metric)
                 yield connection, search
         except (InputError, ServerError):

@@ -1,6 +1,5 @@
 """Searching under a metric that the server computes. Its SQL does it all."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -17,14 +16,6 @@ class Match(NamedTuple):
     """`key` is a tuple where the table's key has several columns."""
 
     key: Any
-    distance: float
-
-
-class Pair(NamedTuple):
-    """Two rows' keys, the smaller on the left."""
-
-    left: Any
-    right: Any
     distance: float
 
 
@@ -45,9 +36,6 @@ class Search:
         """The request's query has been checked by the metric."""
         rows, report = self._calls.search(connection, request)
         return [Match(*row) for row in rows], report
-
-    def pairs(self, connection: Connection, radius: float, expected: str | None = None) -> Iterator[Pair]:
-        return (Pair(*row) for row in self._calls.pairs(connection, radius, expected))
 
     def explain(self, connection: Connection, request: Request) -> Explanation:
         matches, report = self.run(connection, request._replace(explaining=True))

@@ -33,6 +33,10 @@ def vector(array: bytes) -> NDArray[Any]:
     return np.ndarray(length, dtype, array, _ARRAY.size + 4, (step,))
 
 
+def pgvector(sent: bytes) -> NDArray[Any]:
+    return np.frombuffer(sent, _ELEMENTS[REAL], offset=4)
+
+
 def images(cubes: bytes, layout: Layout) -> Images:
     """From the elements of cube arrays: a head, its full image if any, the next head, and so on."""
     head, full = 1 + layout.head_axes, layout.full_axes and 1 + layout.full_axes  # 8 bytes lead each point

@@ -3,18 +3,17 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Executable, Result, select
 
 from fmindex.errors import InputError
-from fmindex.mapping.base import Probe
+from fmindex.mapping.base import Probes
 from fmindex.store import selects
 from fmindex.store.definition import Definition
 from fmindex.store.selects import Parameters, Request
 from fmindex.store.session import atomic, is_autocommit, run
-from fmindex.store.values import array_text, for_function
+from fmindex.store.values import as_text, decoder
 
 Report = dict[str, Any]
 STREAMED_ROWS = 500
@@ -35,6 +34,7 @@ class Calls:
         self.definition = definition
         self._declared = definition.declaration
         self._sql = definition.sql("index/calls.sql")
+        self._decode = decoder(definition)
         self._width = len(definition.source.keys)
 
     def search(self, connection: Connection, request: Request) -> tuple[list[tuple[Any, float]], Report]:
@@ -42,18 +42,6 @@ class Calls:
         rows = list(connection.execute(*self._search(request)).all())
         report = _checked(rows.pop().report) if rows and rows[-1].report else {}
         return [(self._key(row), row[self._width]) for row in rows], report
-
-    def pairs(
-        self, connection: Connection, radius: float, expected: str | None
-    ) -> Iterator[tuple[Any, Any, float]]:
-        statement = selects.rendered(self._declared, "index/calls.sql", "pairs")
-        parameters = {"metric": self.definition.metric_name, "expected": expected, "radius": radius}
-        # A transaction of ours would take in whatever the caller writes between two pairs.
-        execute = connection.execute if is_autocommit(connection) else partial(_streamed, connection)
-        with execute(statement, parameters) as rows:
-            for row in rows:
-                _checked(row.report or {})
-                yield self._key(row), self._key(row[self._width :]), row.distance
 
     def fit_id(self, connection: Connection) -> str | None:
         return connection.execute(selects.rendered(self._declared, "index/calls.sql", "fit_id")).scalar()
@@ -64,20 +52,22 @@ class Calls:
         connection: Connection,
         request: Request,
         fit: str | None,
-        probe: Probe | None,
+        probe: Probes | None,
         wanted: int | None = None,
     ) -> Iterator[tuple[Report, Iterator[list[Candidate]]]]:
         """In batches, the rows that may be within the radius, by rising bound, or `wanted` that are near."""
         parameters = {
             "expected": request.expected,
             "fit": probe and fit,
-            "head": probe and array_text(probe.head),
-            "image": probe and array_text(probe.full),
-            "reach": probe and probe.reach(request.radius or 0),
+            "low_head": probe and as_text(probe.low.head[0]),
+            "high_head": probe and as_text(probe.high.head[0]),
+            "low_image": probe and as_text(probe.low.best[0]),
+            "high_image": probe and as_text(probe.high.best[0]),
+            "reach": probe and float(probe.reach(request.radius or 0)[0]),
             "wanted": wanted,
         }
         statement = self._candidates(request, parameters)
-        with _streamed(connection, *statement) if wanted is None else connection.execute(*statement) as rows:
+        with streamed(connection, *statement) if wanted is None else connection.execute(*statement) as rows:
             report = _checked(next(rows).report)
             yield report, ([self._candidate(row) for row in part] for part in rows.partitions(STREAMED_ROWS))
 
@@ -89,17 +79,17 @@ class Calls:
         value = run(connection, self._sql.value_of_row(), **dict(zip(aliases, key, strict=True))).scalar()
         if value is None:
             raise InputError(f"No row with the key {', '.join(key)} has a value: choose another.")
-        return value
+        return self._decode(value)
 
     def value_of_text(self, connection: Connection, typed: str) -> Any:
         """A typed query. Text and vectors are taken as they are; the server reads any other type."""
-        if not self.definition.geometry or self.definition.source.value.type.is_floats:
+        if self.definition.traits.reads != "any" or self.definition.source.value.type.is_floats:
             return typed
         return run(connection, self._sql.value_of_text(), text=typed).scalar()
 
     def explained(self, connection: Connection, request: Request, report: Report) -> str:
         """The statement that was sent, and those that its functions ran."""
-        sent, _ = self._candidates(request, {}) if self.definition.geometry else self._search(request)
+        sent, _ = self._search(request) if self.definition.traits.in_sql else self._candidates(request, {})
         inside = self._sql.explained(
             "leaves" in report, request.kept is None, report.get("reason") is None, request.k is not None
         )
@@ -117,10 +107,10 @@ class Calls:
             return selects.rendered(self.definition, "index/candidates.sql", "of_all"), parameters
         sql = selects.rendered(self.definition, "index/candidates.sql", "of_kept", request.after is not None)
         found = selects.subquery(sql, parameters, self._width, (*Candidate._fields[1:], "report"), request)
-        return select(found).order_by(found.c.bound.nulls_first()), {}
+        return select(found).order_by(found.c.bound.nulls_first(), found.c.rank), {}
 
     def _candidate(self, row: Any) -> Candidate:
-        return Candidate(self._key(row), for_function(self.definition, row.value), *row[-4:-1])
+        return Candidate(self._key(row), self._decode(row.value), *row[-4:-1])
 
     def _key(self, row: Sequence[Any]) -> Any:
         return row[0] if self._width == 1 else tuple(row[: self._width])
@@ -134,7 +124,7 @@ def _checked(report: Report | str) -> Report:
 
 
 @contextmanager
-def _streamed(
+def streamed(
     connection: Connection, statement: Executable, parameters: Parameters
 ) -> Iterator["Result[*tuple[Any, ...]]"]:
     """A cursor keeps the rows out of memory, but it needs a transaction."""

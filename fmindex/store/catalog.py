@@ -16,8 +16,9 @@ from fmindex.store.session import run
 
 class Entry(NamedTuple):
     definition: Definition
-    functions: str  # a digest of the SQL functions as they were last defined
+    functions: str | None  # a digest of the SQL functions as they were last defined, if all are still there
     attached: bool  # whether the index's table is still the one that got the triggers
+    comment: str | None  # on the indexed column
 
 
 def entries(connection: Connection, name: str | None = None) -> list[Entry]:
@@ -68,4 +69,4 @@ def status(connection: Connection, name: str | None = None) -> Sequence[RowMappi
 
 def _entry(row: Any) -> Entry:
     definition = Definition(row.name, row.metric, row.geometry, row.method, source_of(row))
-    return Entry(definition, row.functions, row.attached)
+    return Entry(definition, row.functions, row.attached, row.comment)

@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from fmindex import metrics
 from fmindex.errors import InputError
 from fmindex.metrics.base import Geometry, Metric
-from fmindex.metrics.user import UserMetric
 from fmindex.store import names, templates
 from fmindex.store.columns import Source
 
@@ -26,12 +26,9 @@ class Description(ABC):
     @abstractmethod
     def names(self) -> names.Names: ...
 
-    @property
+    @cached_property
     def traits(self) -> Metric:
-        """The metric as far as the database knows it. Of a user's function, that is its geometry."""
-        if self.geometry is None:
-            return metrics.resolve(self.metric_name)
-        return UserMetric(lambda a, b: float("nan"), self.geometry)
+        return metrics.stored(self.metric_name, self.geometry)
 
     def render(self, template: str, **context: Any) -> str:
         return templates.render(template, ix=self.names, metric=self.traits, **context)

@@ -11,7 +11,7 @@ from fmindex.errors import InputError
 from fmindex.store import binary, catalog, objects, templates
 from fmindex.store.reader import driver
 from fmindex.store.session import run, run_script
-from fmindex.store.values import array_text
+from fmindex.store.values import as_text
 
 INDEX = "demo_patch"
 TABLE = "fmindex_demo.patch"
@@ -35,11 +35,11 @@ def load(connection: Connection, rows: NDArray[Any]) -> None:
 
 
 def nearest(connection: Connection, query: NDArray[Any], k: int) -> Sequence[Any]:
-    return run(connection, templates.fixed("demo.sql").nearest(), query=array_text(query), k=k).all()
+    return run(connection, templates.fixed("demo.sql").nearest(), query=as_text(query), k=k).all()
 
 
 def scan(connection: Connection, query: NDArray[Any], k: int) -> Sequence[Any]:
-    return run(connection, templates.fixed("demo.sql").scan(), query=array_text(query), k=k).all()
+    return run(connection, templates.fixed("demo.sql").scan(), query=as_text(query), k=k).all()
 
 
 def example() -> str:

@@ -10,7 +10,7 @@ from fmindex.store import binary
 from fmindex.store.definition import Definition
 from fmindex.store.reader import Sampled
 from fmindex.store.session import run
-from fmindex.store.values import array_text, for_function
+from fmindex.store.values import as_text, decoder
 
 
 class StoredFit(NamedTuple):
@@ -26,7 +26,7 @@ def save(connection: Connection, definition: Definition, fitting: Fitting, sampl
             sql.save_parameter(),
             name=name,
             shape=list(numbers.shape),
-            numbers=array_text(numbers),
+            numbers=as_text(numbers.ravel()),
         )
     run(connection, sql.slice_axes())
     for number, pivot in enumerate(fitting.pivots):
@@ -36,11 +36,11 @@ def save(connection: Connection, definition: Definition, fitting: Fitting, sampl
 def load(connection: Connection, definition: Definition) -> StoredFit | None:
     """None if there is no mapping, or none that this caller may see."""
     rows = run(connection, definition.sql("index/calls.sql").fit()).all()
-    kind = definition.traits.mapping
-    if kind is None or not rows or rows[0].id is None:
+    if not rows or rows[0].id is None:
         return None
     parameters = {
         row.name: binary.vector(row.numbers).astype(float).reshape(row.shape)[()] for row in rows if row.name
     }
-    pivots = [for_function(definition, row.value) for row in rows if not row.name]
-    return StoredFit(rows[0].id, Fit(rows[0].method, kind(**parameters), pivots))
+    pivots = [decoder(definition)(row.value) for row in rows if not row.name]
+    mapping = definition.traits.mapping.from_parameters(parameters)
+    return StoredFit(rows[0].id, Fit(rows[0].method, mapping, pivots))

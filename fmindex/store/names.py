@@ -19,7 +19,9 @@ class ColumnNames(NamedTuple):
     collate: str
     python_type: str
     vector_type: str
+    members_type: str
     to_array: str
+    is_array: str
     is_pgvector: str
     is_single: str
     length: str
@@ -83,6 +85,8 @@ def _of_column(alias: str, column: Column) -> ColumnNames:
         python_type="float8[]" if kind.is_floats else "float8" if kind.is_single else type_name,
         vector_type=type_name if kind.is_pgvector else "float8[]",
         to_array="::real[]" if kind.is_pgvector else "",
+        members_type="text[]" if kind.is_array else "varbit",
+        is_array=str(kind.is_array).lower(),
         is_pgvector=str(kind.is_pgvector).lower(),
         is_single=str(kind.is_single).lower(),
         length=str(int(kind.length)) if kind.length else "NULL::int",

@@ -12,10 +12,9 @@ from sqlalchemy import Connection
 
 from fmindex.errors import InputError
 from fmindex.mapping.base import Images
-from fmindex.store import binary
+from fmindex.store import binary, values
 from fmindex.store.definition import Definition
 from fmindex.store.layout import Layout
-from fmindex.store.values import for_function
 
 SAMPLE_BYTES = 96 << 20
 FEWEST_SAMPLED = 128
@@ -29,7 +28,7 @@ class Batch(NamedTuple):
 
     values: list[Any]
     keys: list[bytes]
-    null_keys: list[bytes]  # of the rows whose value is NULL
+    null_keys: list[bytes]  # of the rows whose value is NULL, or is none to the metric
 
 
 class Sampled(NamedTuple):
@@ -53,15 +52,15 @@ def sample(
     """About `size` of the `filled` values that are not NULL, or fewer if they are large."""
     sql = definition.sql("index/upkeep.sql").sample(min(100.0, 100 * size / max(filled, 1)))
     decode = decoder(connection, definition)
-    values: list[Any] = []
+    found: list[Any] = []
     rows: list[Sampled] = []
     taken = 0
     for value, rest in copy_out(connection, sql):
-        if value is not None and (taken < SAMPLE_BYTES or len(values) < FEWEST_SAMPLED):
+        if value is not None and (taken < SAMPLE_BYTES or len(found) < FEWEST_SAMPLED):
             taken += len(value)
-            values.append(decode(value))
+            found.append(decode(value))
             rows.append(Sampled(*json.loads(rest[4:])))
-    return values, rows
+    return found, rows
 
 
 def batches(
@@ -116,11 +115,11 @@ def copy_out(connection: Connection, sql: str) -> Generator[Row, None, None]:
 
 
 def decoder(connection: Connection, definition: Definition) -> Callable[[bytes], Any]:
-    reads = definition.traits.reads
-    if reads != "any":
-        return binary.vector if reads == "vector" else bytes.decode
+    decode = values.decoder(definition)
+    if definition.traits.reads != "any":
+        return decode
     with driver(connection).cursor() as cursor:
         cursor.execute(definition.sql("index/upkeep.sql").python_type().encode(), prepare=False)
         assert cursor.description is not None
         load = Transformer(driver(connection)).get_loader(cursor.description[0].type_code, Format.TEXT).load
-    return lambda text: for_function(definition, load(text))
+    return lambda text: decode(load(text))

@@ -30,7 +30,7 @@ class SegmentWriter(ExitStack):
         super().__init__()
         self.last_segment = last_segment
         self.images = 0
-        self.unusable = 0
+        self.without_image = 0
         self._connection = connection
         self._definition = definition
         self._first_id = last_id + 1
@@ -49,10 +49,10 @@ class SegmentWriter(ExitStack):
         if not Layout.of(images).fits_in_segment(len(self._keys), self._key_bytes):
             self._finish_segment()
 
-    def add_unusable(self, keys: list[bytes], is_null: bool) -> None:
-        start = self._field_count(1) + binary.field(bytes([is_null]))
+    def add_unusable(self, keys: list[bytes], may_match: bool) -> None:
+        start = self._field_count(1) + binary.field(bytes([may_match]))
         self._files["unusable"].writelines(start + key for key in keys)
-        self.unusable += len(keys)
+        self.without_image += len(keys)
 
     def load(self, progress: Callable[[int, int], None]) -> None:
         """COPY everything in. `progress` gets the bytes sent so far, and their total."""
@@ -72,7 +72,7 @@ class SegmentWriter(ExitStack):
     def _finish_segment(self) -> None:
         if not self._keys:
             return
-        heads, full = (np.concatenate(level) for level in zip(*self._held, strict=True))
+        heads, full = Images.joined(self._held)
         keys, self._keys, self._held, self._key_bytes = self._keys, [], [], 0
         self.last_segment += 1
         size = Layout.of(Images(heads, full)).leaf_rows

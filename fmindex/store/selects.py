@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 from sqlalchemy import (
     ColumnClause,
     ColumnElement,
@@ -29,7 +28,7 @@ from sqlalchemy.types import Double, NullType, TypeEngine
 from fmindex.errors import InputError
 from fmindex.store import templates
 from fmindex.store.definition import Declaration, Definition
-from fmindex.store.values import array_text
+from fmindex.store.values import as_text
 
 Condition: TypeAlias = ColumnElement[bool] | TextClause
 AnySelect: TypeAlias = "Select[*tuple[Any, ...]]"
@@ -54,6 +53,7 @@ class Request(NamedTuple):
     kept: "AnySelect | None" = None
     after: Page | None = None
     expected: str | None = None
+    exact: bool = True
     explaining: bool = False
 
 
@@ -91,9 +91,10 @@ def parameters(declared: Declaration, request: Request) -> Parameters:
     return {
         "metric": declared.metric_name,
         "expected": request.expected,
-        "query": array_text(request.query) if isinstance(request.query, np.ndarray) else request.query,
+        "query": as_text(request.query),
         "radius": request.radius,
         "k": request.k,
+        "exact": request.exact,
         "explaining": request.explaining,
     }
 
@@ -105,6 +106,7 @@ def found(declared: Declaration, request: Request) -> Subquery:
         sql = rendered(declared, "index/calls.sql", "search")
     else:
         sql = rendered(declared, "index/kept.sql", "search", request.k is not None, request.after is not None)
+        del values["exact"]  # such a search is exact anyway
         values |= {"after": request.after.distance} if request.after else {}
     return subquery(sql, values, len(declared.key), ("distance", "report"), request)
 

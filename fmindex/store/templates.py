@@ -6,7 +6,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from fmindex.mapping.base import FAR, HEAD_AXES
+from fmindex.mapping import euclidean, products, sums
+from fmindex.mapping.base import BOX_AXES, FAR, HEAD_AXES
+from fmindex.metrics import haversine, jaccard
 
 # Written as escapes, these cannot be taken for a quote, a dollar quote or a driver's placeholder.
 SPECIAL = re.compile(r"""["'\\$%:#@\x00-\x1f]""")
@@ -14,8 +16,20 @@ TABLES = ("pending", "leaf", "image", "unusable", "pivot", "parameter", "axis")
 PUBLIC_FUNCTIONS = ("within", "nearest", "pairs")
 FUNCTIONS = (
     *PUBLIC_FUNCTIONS,
-    *("join", "search", "near", "prepare", "probe", "estimate", "distance", "seeds", "filter", "state"),
+    *("join", "near_pairs", "search", "near", "prepare", "probe", "estimate", "distance", "call", "wire"),
+    *("seeds", "filter", "state"),
 )
+# What SQL shares with its twins in Python.
+CONSTANTS = {
+    "far": FAR,
+    "head_axes": HEAD_AXES,
+    "box_axes": BOX_AXES,
+    "height_floor": euclidean.HEIGHT_FLOOR,
+    "widest": sums.WIDEST,
+    "products": products,
+    "buckets": jaccard.BUCKETS,
+    "diameter": haversine.DIAMETER,
+}
 
 
 def name(*parts: str) -> str:
@@ -73,8 +87,9 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(tables=TABLES, functions=FUNCTIONS, far=FAR, head_axes=HEAD_AXES)
-    environment.globals.update(public_functions=PUBLIC_FUNCTIONS)
+    environment.globals.update(
+        CONSTANTS, tables=TABLES, functions=FUNCTIONS, public_functions=PUBLIC_FUNCTIONS
+    )
     environment.globals.update({extension: blank_name(extension) for extension in ("cube", "fuzzystrmatch")})
     environment.filters.update(name=name, literal=literal)
     return environment

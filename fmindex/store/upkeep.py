@@ -58,9 +58,9 @@ class Upkeep:
         return rows, filled
 
     def purge(self) -> tuple[int, int]:
-        """Remove the pending rows' old entries, and count them: images, and unusable rows."""
-        images, unusable = run(self.connection, self._sql.purge()).one()
-        return images, unusable
+        """Remove the pending rows' old entries, and count them: all, and the unusable."""
+        rows, unusable = run(self.connection, self._sql.purge()).one()
+        return rows, unusable
 
     def segments(self) -> list[Segment]:
         return [Segment(*row) for row in run(self.connection, self._sql.segments())]

@@ -27,15 +27,17 @@ def test_no_match_lies_beyond_the_reach_of_a_probe(kind, seed, length, decay, si
     twins = points + random.normal(size=points.shape) * 10.0 ** random.integers(-9, 0, (120, 1))
     distances = (cdist(*[np.vstack([points, twins])] * 2) * size).astype(precision).astype(float)
 
-    mapping, pivots = kind.fit(lambda i: distances[i, :120], 0)
-    probes = [mapping.probe(row[pivots]) for row in distances]
+    fitted_on = (
+        (distances[:120, :120], 10_000) if kind is PivotDistances else (lambda i: distances[i, :120], 0)
+    )
+    mapping, pivots = kind.fit(*fitted_on)
     images = mapping.map(distances[:, pivots])
     norm = "euclidean" if kind.norm == "l2" else "chebyshev"
-    for a in range(110):
+    for a in range(120):
         for b in (a, a + 120, *random.integers(240, size=4), 119):
-            reach = probes[a].reach(distances[a, b])
-            assert cdist([probes[a].head], [images.head[b]], norm) <= reach
-            assert cdist([probes[a].full], [images.best[b]], norm) <= reach
+            reach = mapping.reach(images.head[[a]], distances[a, b])
+            assert cdist([images.head[a]], [images.head[b]], norm) <= reach
+            assert cdist([images.best[a]], [images.best[b]], norm) <= reach
 
 
 def test_leaves_hold_near_heads():

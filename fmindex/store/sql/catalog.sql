@@ -1,6 +1,12 @@
 {% macro read() %}
 SELECT e.name, e.metric, e.geometry, e.method, e.table_schema, e.table_name, e.column_names, e.column_numbers,
-       e.column_types::text, e.functions,
+       e.column_types::text,
+       {# A user's SQL function takes ours along when it is dropped. #}
+       CASE WHEN e.metric NOT LIKE 'sql:%' OR EXISTS (
+           SELECT FROM pg_proc p WHERE p.proname = e.name || '_call' AND p.pronamespace = 'fmindex'::regnamespace
+       ) THEN e.functions END AS functions,
+       (SELECT col_description(a.attrelid, a.attnum) FROM pg_attribute a
+        WHERE a.attrelid = e.relation AND a.attname = e.column_names[1]::name) AS comment,
        EXISTS (
            SELECT FROM pg_trigger t JOIN pg_class c ON c.oid = t.tgrelid
            WHERE t.oid = e.trigger AND c.oid = e.relation AND t.tgname = ANY (fmindex.trigger_names(e.name))

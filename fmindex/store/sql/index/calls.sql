@@ -2,14 +2,17 @@
 {% import "index/parts.sql" as p with context %}
 
 {% macro search() -%}
-{% import "metrics/" ~ metric.name ~ ".sql" as m with context %}
 SELECT * FROM {{ ix.own("search") }}(
-    :metric, {{ p.sent(":expected", "jsonb") }}, {{ p.sent(":query", m.query_type) }}, :radius, :k, :explaining
+    :metric, {{ p.sent(":expected", "jsonb") }}, CAST(:query AS text), NULL, :radius, :k, :exact, :explaining
 )
 {%- endmacro %}
 
-{% macro pairs() -%}
-SELECT * FROM {{ ix.own("join") }}(:metric, {{ p.sent(":expected", "jsonb") }}, :radius)
+{# Of a user's SQL function: each value is sent once, and `lefts` and `rights` say which go together. #}
+{% macro distances() -%}
+SELECT array_send(ARRAY(
+    SELECT coalesce({{ ix.own("distance") }}(v.list[u.b]::{{ ix.value.type }}, v.list[u.a]::{{ ix.value.type }}, 0), 'NaN')
+    FROM unnest({{ p.sent(":lefts", "int[]") }}, {{ p.sent(":rights", "int[]") }}) u (a, b)
+)) FROM (SELECT {{ p.sent(":values", "text[]") }} OFFSET 0) v (list)
 {%- endmacro %}
 
 {% macro fit_id() %}SELECT id::text FROM fmindex.fit WHERE name = {{ ix.name }} AND method IS NOT NULL{% endmacro %}
@@ -17,7 +20,7 @@ SELECT * FROM {{ ix.own("join") }}(:metric, {{ p.sent(":expected", "jsonb") }}, 
 {# In one statement, so that all of it is of one fit. #}
 {% macro fit() %}
 SELECT f.id::text, f.method, o.name, o.shape, array_send(o.numbers) AS numbers, NULL::int AS number,
-       NULL::{{ ix.value.python_type }} AS value
+       NULL::{{ p.python_type }} AS value
 FROM fmindex.fit f, {{ ix.own("parameter") }} o WHERE f.name = {{ ix.name }}
 UNION ALL
 SELECT NULL, NULL, NULL, NULL, NULL, v.number, {{ p.for_python("v.value") }} FROM {{ ix.own("pivot") }} v
@@ -35,7 +38,7 @@ SELECT {{ p.for_python(p.sent(":text", ix.value.type)) }}
 
 {% macro explained(filtered, refined, by_key, for_nearest) %}
 {% import "index/filter.sql" as filter with context %}
-{% import "index/candidates.sql" if metric.geometry else "index/search.sql" as search with context %}
+{% import "index/candidates.sql" if not metric.in_sql else "index/search.sql" as search with context %}
 {% if filtered %}
 -- leaves, heads
 {{ filter.near_heads() }};

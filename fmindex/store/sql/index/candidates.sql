@@ -19,10 +19,10 @@ WITH bounded AS MATERIALIZED (
 {% macro refine(by_key, for_nearest=false) %}{{ (bounded if by_key else ranked)(p.source()) }}{% endmacro %}
 
 {% macro arguments() -%}
-{{ p.sent(":expected", "jsonb") }}, {{ p.sent(":fit", "uuid") }}, {{ p.sent(":head", "float8[]") }}, {{ p.sent(":image", "float8[]") }}, :reach, :wanted
+{{ p.sent(":expected", "jsonb") }}, {{ p.sent(":fit", "uuid") }}, {% for level in ["head", "image"] %}fmindex.as_cube({{ p.sent(":low_" ~ level, "float8[]") }}, {{ p.sent(":high_" ~ level, "float8[]") }}), {% endfor %}:reach, :wanted
 {%- endmacro %}
 
-{% macro of_all() %}SELECT * FROM {{ ix.own("search") }}({{ arguments() }}) s ORDER BY s.bound NULLS FIRST{% endmacro %}
+{% macro of_all() %}SELECT * FROM {{ ix.own("search") }}({{ arguments() }}) s ORDER BY s.bound NULLS FIRST, s.rank{% endmacro %}
 
 {# The same of the rows in `kept`, which is the caller's. #}
 {% macro of_kept(paged) %}
@@ -38,7 +38,7 @@ LATERAL (
 {% endmacro %}
 
 {% macro functions() %}
-{% set parameters = "expected jsonb, fit uuid, head float8[], image float8[], reach float8, wanted bigint" %}
+{% set parameters = "expected jsonb, fit uuid, head " ~ cube ~ ".cube, image " ~ cube ~ ".cube, reach float8, wanted bigint" %}
 {# With `wanted`, the keys of a few rows that are probably near. Otherwise those of all rows that may match,
    with lower bounds, or else `scans`. The probe counts only if `fit` is still the index's. #}
 CREATE OR REPLACE FUNCTION {{ ix.own("near") }}(
@@ -47,7 +47,7 @@ CREATE OR REPLACE FUNCTION {{ ix.own("near") }}(
 ) STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
 DECLARE
-    state record := {{ ix.own("state") }}();
+    state record := {{ ix.own("state") }}(fit IS NULL);
     near record;
     problem text := coalesce(state.problem, fmindex.mismatch({{ ix.name }}, expected));
     reason text := coalesce(state.reason, CASE
@@ -60,12 +60,12 @@ BEGIN
     renamed := state.renamed;
     IF problem IS NOT NULL OR reason IS NOT NULL THEN RETURN; END IF;
     IF wanted IS NOT NULL THEN
-        near := {{ ix.own("seeds") }}(fmindex.as_cube(head), fmindex.as_cube(image), wanted);
+        near := {{ ix.own("seeds") }}(head, image, wanted);
         report := report || jsonb_build_object('seeds', near.found_rows);
         {{ p.keys("# := near.#;", " ") }}
     ELSE
-        {# A call of the user's function costs more than any filtering, so there is no budget. #}
-        near := {{ ix.own("filter") }}(fmindex.as_cube(head), fmindex.as_cube(image), reach, 1000000000000, true);
+        {# A distance in Python costs more than any filtering, so there is no budget. #}
+        near := {{ ix.own("filter") }}(head, image, reach, 1000000000000, true);
         report := report || jsonb_build_object(
             'leaves', near.leaves, 'heads', near.heads, 'images', near.images, 'pending', state.pending
         );
@@ -76,15 +76,14 @@ END $body$;
 
 {# Those rows, each with its lower bound and its rank by key. The report comes as a row of its own. #}
 CREATE OR REPLACE FUNCTION {{ ix.own("search") }}({{ parameters }})
-RETURNS TABLE ({{ p.keys("# @") }}, value {{ ix.value.python_type }}, bound float8, rank bigint, later boolean, report jsonb)
+RETURNS TABLE ({{ p.keys("# @") }}, value {{ p.python_type }}, bound float8, rank bigint, later boolean, report jsonb)
 STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
 DECLARE
     near record := {{ ix.own("near") }}(expected, fit, head, image, reach, wanted, false);
 BEGIN
     IF near.scans AND near.renamed THEN
-        RETURN QUERY EXECUTE 'WITH renamed AS NOT MATERIALIZED (' || fmindex.source({{ ix.name }}) || ') '
-            || $sql${{ ranked("renamed") }}$sql$;
+        RETURN QUERY EXECUTE {{ p.over_source(ranked("source")) }};
     ELSIF near.scans THEN
         RETURN QUERY {{ refine(false) }};
     ELSIF near.k1 IS NOT NULL THEN

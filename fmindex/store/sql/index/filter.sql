@@ -1,6 +1,7 @@
 {# The range query. It sees only images and probes, and so serves every metric. #}
 {% import "index/parts.sql" as p with context %}
-{% set apart = "fmindex." ~ (metric.mapping.norm if metric.mapping else "l2") %}
+{% import "index/twins.sql" as twin with context %}
+{% set apart = twin.apart %}
 
 {% macro near_leaves() -%}
 {{ ix.own("leaves") }} l
@@ -10,14 +11,14 @@
 {% macro near_heads() -%}
 SELECT h.id FROM (
     SELECT unnest(l.ids) AS id, unnest(l.heads) AS head FROM {{ near_leaves() }}
-) h WHERE {{ apart }}(h.head, head) <= reach
+) h WHERE {{ twin.inside("h.head", "head") }}
 {%- endmacro %}
 
 {% macro near_images() -%}
 SELECT count(*), {{ p.keys("array_agg(n.#)") }}, array_agg(n.bound)
 FROM (
     SELECT {{ p.keys("i.#") }}, {{ apart }}(i.image, image) AS bound FROM {{ ix.own("image") }} i
-    WHERE i.id = ANY (ids) AND (i.image IS NULL OR {{ apart }}(i.image, image) <= reach)
+    WHERE i.id = ANY (ids) AND (i.image IS NULL OR {{ twin.inside("i.image", "image") }})
     LIMIT budget + 1
 ) n
 {%- endmacro %}
@@ -29,6 +30,7 @@ STABLE STRICT LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $b
 #variable_conflict use_variable
 DECLARE
     centre fmindex.cube := fmindex.box_axes(head);
+    size float8 := {{ apart }}(head, fmindex.zero());
     ids bigint[];
 BEGIN
 {% endmacro %}
@@ -38,8 +40,12 @@ BEGIN
 {{ start("filter", "reach float8, budget bigint, explaining boolean, OUT leaves bigint, OUT heads bigint, OUT images bigint, "
                    ~ p.keys("OUT # @[]") ~ ", OUT bounds float8[]") }}
     IF explaining THEN leaves := (SELECT count(*) FROM {{ near_leaves() }}); END IF;
-    ids := ARRAY({{ near_heads() }});
+    ids := ARRAY({{ near_heads() }} LIMIT 3 * budget + 1);
     heads := cardinality(ids);
+    IF heads > 3 * budget THEN
+        images := heads;
+        RETURN;
+    END IF;
     {{ near_images() }} INTO images, {{ p.keys() }}, bounds;
 END $body$;
 

@@ -1,7 +1,8 @@
 {% import "index/parts.sql" as p with context %}
 {% import "index/filter.sql" as filter with context %}
-{% import "index/candidates.sql" if metric.geometry else "index/search.sql" as search with context %}
+{% import "index/candidates.sql" if not metric.in_sql else "index/search.sql" as search with context %}
 {% include "index/state.sql" %}
+{% include "index/wire.sql" %}
 {{ filter.functions() }}
 {{ search.functions() }}
 {{ p.on_functions(functions, "GRANT EXECUTE ON FUNCTION %s TO PUBLIC") }}

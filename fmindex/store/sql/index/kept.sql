@@ -4,7 +4,6 @@
    columns value, k1, k2 and so on. It names no type or column, and so a model alone is enough to write it. #}
 {% import "index/parts.sql" as p with context %}
 {% import "index/refine.sql" as r with context %}
-{% import "metrics/" ~ metric.name ~ ".sql" as m with context %}
 
 {# The rows that come after a match. Only those at about its distance need the exact one. #}
 {% macro beyond(rows) -%}
@@ -33,7 +32,7 @@ END)
     SELECT * FROM {{ p.first("kept", "CASE WHEN NOT scans OR narrow OR asked.problem IS NOT NULL THEN 0 END") }} e
 ){% endset %}
 SELECT found.*
-FROM {{ ix.own("prepare") }}(:metric, {{ p.sent(":expected", "jsonb") }}, {{ p.sent(":query", m.query_type) }}, :radius, :k) asked,
+FROM {{ ix.own("prepare") }}(:metric, {{ p.sent(":expected", "jsonb") }}, CAST(:query AS text), NULL, :radius, :k, true) asked,
 LATERAL (
     {# Read only as far as it is needed. Its own LIMIT is one that the planner can weigh a B-tree against. #}
     WITH few AS MATERIALIZED (SELECT * FROM kept LIMIT {{ p.most_few + 1 }})

@@ -15,7 +15,7 @@ UNION ALL
 SELECT CASE c.place WHEN 1 THEN 'value.' ELSE 'k' || (c.place - 1) || '.' END || f.field, f.filling
 FROM {{ described }} d, unnest(d.column_names) WITH ORDINALITY c (name, place),
 jsonb_to_record(d.column_types -> (c.place::int - 1))
-    t (type_schema text, type_name text, length int, equals_schema text, collation_schema text, collation_name text),
+    t (type_schema text, type_name text, is_array boolean, length int, equals_schema text, collation_schema text, collation_name text),
 LATERAL (SELECT {{ quoted("t.type_schema") }} || '.' || {{ quoted("t.type_name") }}) full_name (type),
 LATERAL (VALUES
     ('name', {{ database.escaped("c.name") }}),
@@ -27,6 +27,8 @@ LATERAL (VALUES
                          WHEN t.type_name = 'float4' THEN 'float8' ELSE full_name.type END),
     ('vector_type', CASE t.type_name WHEN 'vector' THEN full_name.type ELSE 'float8[]' END),
     ('to_array', CASE t.type_name WHEN 'vector' THEN '::real[]' ELSE '' END),
+    ('members_type', CASE WHEN t.is_array THEN 'text[]' ELSE 'varbit' END),
+    ('is_array', t.is_array::text),
     ('is_pgvector', (t.type_name = 'vector')::text),
     ('is_single', (t.type_name IN ('vector', '_float4', 'float4'))::text),
     ('length', coalesce(t.length::text, 'NULL::int'))

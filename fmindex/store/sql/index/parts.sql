@@ -34,9 +34,16 @@
      WHERE EXISTS (SELECT FROM unnest({{ keys(arrays) }}) c ({{ keys() }}) WHERE {{ same_key("s", "c") }}) OFFSET 0)
 {%- endmacro %}
 
-{# A value as a user's function gets it. Only float8 reads the same through every driver and format. #}
+{# A value on its way to Python: as bytes, or as a user's Python function gets it. For that, only float8 reads the
+   same through every driver and format. #}
+{% set python_type = ix.value.python_type if metric is defined and metric.reads == "any" else "bytea" %}
 {% macro for_python(value) -%}
-    {{ value }}{{ ix.value.to_array }}::{{ ix.value.python_type }}
+    {% if metric.reads == "any" %}{{ value }}{{ ix.value.to_array }}::{{ python_type }}{% else %}{{ ix.own("wire") }}({{ value }}){% endif %}
+{%- endmacro %}
+
+{# For EXECUTE: a statement in which `source` is the table, under whatever names it has now. #}
+{% macro over_source(statement) -%}
+    'WITH source AS NOT MATERIALIZED (' || fmindex.source({{ ix.name }}) || ') ' || $sql${{ statement }}$sql$
 {%- endmacro %}
 
 {# A parameter that travels as text, which every driver can send, and quickly. #}

@@ -3,24 +3,21 @@
    These phrases serve in a function and in a plain statement alike. Both give them `asked`, which is what
    NAME_prepare returned, and `radius`, `most` (the radius widened) and `k`. #}
 {% import "index/parts.sql" as p with context %}
-{% import "metrics/" ~ metric.name ~ ".sql" as m with context %}
+{% import "index/twins.sql" as twin with context %}
 {% set spare = 32 %}
 
 {# Above `most`, each of these two gives just some number above `most`. #}
 {% macro distance(value, most, query="asked.query") %}{{ ix.own("distance") }}({{ value }}, {{ query }}, {{ most }}){% endmacro %}
 
 {% macro estimate(value, most) -%}
-{% if m.prepared %}{{ ix.own("estimate") }}({{ value }}, asked.query, {{ most }}{% for name, _ in m.prepared %}, asked.{{ name }}{% endfor %})
+{% if twin.prepared %}{{ ix.own("estimate") }}({{ value }}, asked.query, {{ most }}{% for name, _ in twin.prepared %}, asked.{{ name }}{% endfor %})
 {%- else %}{{ distance(value, most) }}{% endif %}
 {%- endmacro %}
 
 {# Each of distance and estimate is at most the other one widened. #}
 {% macro widen(x) %}({{ x }} * (1 + asked.relative_error) + asked.absolute_error){% endmacro %}
 
-{# How far a match's image may lie from that of the query. #}
-{% macro reach(radius) -%}
-    least(({{ m.reach(radius, "asked.query") }} + 1e-110) / probe.unit, 1e30) * probe.stretch + probe.slack
-{%- endmacro %}
+{% macro reach(radius) %}{{ twin.reach(radius, "probe.head", "probe.terms") }}{% endmacro %}
 
 {# A bound on the k-th distance among the rows. NULL if fewer than k have one. #}
 {% macro kth(rows, most, k) -%}
@@ -36,12 +33,12 @@ SELECT n.*, NULL::jsonb FROM (
 {%- endmacro %}
 
 {% macro within(rows) -%}
-{{ closest("(SELECT * FROM " ~ rows ~ " e WHERE " ~ estimate("e.value", "most") ~ " <= most)") }}
+{{ closest(rows if metric.geometry else "(SELECT * FROM " ~ rows ~ " e WHERE " ~ estimate("e.value", "most") ~ " <= most)") }}
 {%- endmacro %}
 
 {# The k best estimates settle how far to look. Only if ties crowd past the spare rows is a second pass needed. #}
 {% macro nearest(rows) -%}
-{% if not m.prepared %}
+{% if not twin.prepared %}
 {{ closest(rows) }}
 {%- else %}
 WITH best AS MATERIALIZED (

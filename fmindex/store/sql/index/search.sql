@@ -1,7 +1,8 @@
 {# The search, for a metric that the server can compute. #}
 {% import "index/parts.sql" as p with context %}
 {% import "index/refine.sql" as r with context %}
-{% import "metrics/" ~ metric.name ~ ".sql" as m with context %}
+{% import "index/twins.sql" as twin with context %}
+{% set m = twin.m %}
 {% set among_type = (ix.keys[0].type if ix.keys | length == 1 else ix.own("key")) ~ "[]" %}
 
 {% macro refine(by_key, for_nearest) -%}
@@ -19,11 +20,13 @@
 {% endmacro %}
 
 {% macro public(name, parameter, arguments, among) %}
-CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(query {{ m.public_type }}, {{ parameter }}{{ ", among " ~ among_type if among }})
+CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(query {{ m.public_type }}, {{ parameter }}{{ ", among " ~ among_type if among }}
+    {{- ", exact boolean DEFAULT true" if metric.geometry == "none" }})
 RETURNS TABLE ({% for key in ix.keys %}{{ key.name }} {{ key.type }}, {% endfor %}distance float8) STABLE
 BEGIN ATOMIC
     SELECT {{ p.keys("s.#") }}, s.distance FROM {{ ix.own("search") }}(
-        '{{ metric.name }}', NULL, {{ m.from_public("$1") }}, {{ arguments }}, false
+        {{ metric.name | literal }}, NULL, NULL, {{ m.from_public("$1") }}, {{ arguments }},
+        {{ ("$4" if among else "$3") ~ " IS NOT FALSE" if metric.geometry == "none" else "true" }}, false
         {%- if among and ix.keys | length == 1 %}, coalesce($3, '{}')
         {%- elif among %}, {{ p.keys("ARRAY(SELECT a.# FROM unnest($3) a)") }}{% endif %}
 
@@ -36,7 +39,7 @@ END;
 
 {# A row with a report tells of bad input, or explains the search. With `among`, only rows with those keys count. #}
 CREATE OR REPLACE FUNCTION {{ ix.own("search") }}(
-    metric text, expected jsonb, query {{ m.query_type }}, radius float8, k bigint, explaining boolean,
+    metric text, expected jsonb, sent text, query {{ m.query_type }}, radius float8, k bigint, exact boolean, explaining boolean,
     {{ p.keys("among_# @[] DEFAULT NULL") }}
 ) RETURNS TABLE ({{ p.keys("# @") }}, distance float8, report jsonb)
 STABLE ROWS 10 LANGUAGE plpgsql {{ p.settings() }} AS $body$
@@ -48,8 +51,8 @@ DECLARE
     reason text; stages jsonb := '{}';
     wanted bigint; kth float8; most float8;
 BEGIN
-    IF query IS NULL OR num_nulls(radius, k) = 2 THEN RETURN; END IF;
-    asked := {{ ix.own("prepare") }}(metric, expected, query, radius, k);
+    IF num_nulls(sent, query) = 2 OR num_nulls(radius, k) = 2 THEN RETURN; END IF;
+    asked := {{ ix.own("prepare") }}(metric, expected, sent, query, radius, k, exact);
     IF asked.problem IS NOT NULL THEN
         report := jsonb_build_object('problem', asked.problem);
         RETURN NEXT;
@@ -72,6 +75,9 @@ BEGIN
         {{ choose("near.#") }}
         kth := {{ r.kth(p.rows_by_key("chosen_#"), "most", "k") }};
         stages := jsonb_build_object('seeds', near.found_rows);
+        {% if metric.geometry == "none" %}
+        {{ p.keys("asked.# := asked.# || near.#;", " ") }}  -- the filter may lose them
+        {% endif %}
         EXIT WHEN near.found_rows < wanted OR wanted > asked.budget;
         wanted := 4 * wanted;
         IF kth IS NULL AND wanted > listed / 4 THEN reason := 'the listed rows are far from the query'; END IF;
@@ -94,11 +100,11 @@ BEGIN
 
     IF asked.renamed THEN
         {% set listed_rows %}(
-            SELECT * FROM renamed WHERE $4 IS NULL
+            SELECT * FROM source WHERE $4 IS NULL
             OR ({{ p.keys() }}) IN (SELECT {% for key in ix.keys %}unnest(${{ loop.index + 3 }}){{ ", " if not loop.last }}{% endfor %})
         ){% endset %}
-        RETURN QUERY EXECUTE 'WITH renamed AS NOT MATERIALIZED (' || fmindex.source({{ ix.name }}) || ') '
-            || $sql${{ r.closest(listed_rows, "$1", "$2", "$3") }}$sql$ USING asked.query, radius, k, {{ p.keys("among_#") }};
+        RETURN QUERY EXECUTE {{ p.over_source(r.closest(listed_rows, "$1", "$2", "$3")) }}
+        USING asked.query, radius, k, {{ p.keys("among_#") }};
     {% for by_key in [true, false] %}
     {% for for_nearest in [true, false] %}
     ELSIF {{ "(reason IS NULL OR listed IS NOT NULL) AND" if by_key }} k IS {{ "NOT" if for_nearest }} NULL THEN
@@ -118,30 +124,5 @@ END $body$;
 {{ public("nearest", "k bigint", "NULL, $2", among) }}
 {% endfor %}
 
-{# A search from each row. One that has no distance gives a report, and so no pairs. #}
-CREATE OR REPLACE FUNCTION {{ ix.own("join") }}(metric text, expected jsonb, radius float8)
-RETURNS TABLE ({{ p.keys("left_# @") }}, {{ p.keys("right_# @") }}, distance float8, report jsonb)
-STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
-DECLARE
-    problem text := ({{ ix.own("prepare") }}(metric, expected, NULL, radius, NULL)).problem;
-BEGIN
-    IF problem IS NOT NULL THEN
-        report := jsonb_build_object('problem', problem);
-        RETURN NEXT;
-        RETURN;
-    END IF;
-    RETURN QUERY EXECUTE 'WITH rows AS NOT MATERIALIZED (' || fmindex.source({{ ix.name }}) || ') ' || $sql$
-        SELECT {{ p.keys("s.#") }}, {{ p.keys("n.#") }}, n.distance, n.report FROM rows s,
-        {{ ix.own("search") }}($1, NULL, {{ m.from_public("s.value") }}::{{ m.query_type }}, $2, NULL, false) n
-        WHERE n.report IS NULL AND {{ p.key_before("s", "n") }}
-        ORDER BY n.distance, {{ p.keys("s.#") }}, {{ p.collated("n.#") }}
-    $sql$ USING metric, radius;
-END $body$;
-
-CREATE OR REPLACE FUNCTION {{ ix.own("pairs") }}(radius float8)
-RETURNS TABLE ({% for side in ["left_", "right_"] %}{% for key in ix.keys %}{{ key.name | replace('"', '"' ~ side, 1) }} {{ key.type }}, {% endfor %}{% endfor %}distance float8)
-STABLE BEGIN ATOMIC
-    SELECT {{ p.keys("j.left_#") }}, {{ p.keys("j.right_#") }}, j.distance
-    FROM {{ ix.own("join") }}('{{ metric.name }}', NULL, $1) j WHERE j.report IS NULL OR fmindex.refuse(j.report);
-END;
+{% include "index/pairs.sql" %}
 {% endmacro %}

@@ -1,7 +1,8 @@
 {# What a search must know before it starts: whether to scan, and the keys that have no image to filter by. #}
 {% import "index/parts.sql" as p with context %}
+{% import "index/twins.sql" as twin with context %}
 CREATE OR REPLACE FUNCTION {{ ix.own("state") }}(
-    OUT renamed boolean, OUT problem text, OUT reason text, OUT fit uuid, OUT usable bigint, OUT budget bigint,
+    exact boolean DEFAULT true, OUT renamed boolean, OUT problem text, OUT reason text, OUT fit uuid, OUT usable bigint, OUT budget bigint,
     OUT pending bigint, {{ p.keys("OUT # @[]") }}
 ) STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
@@ -25,18 +26,23 @@ BEGIN
         problem := format('The columns of index "%s" have new types: run fmindex reindex.', {{ ix.name }});
     END IF;
     reason := CASE WHEN renamed THEN 'the table or a column was renamed: run fmindex reindex'
+                   {% if metric.geometry == "none" %}
+                   WHEN exact THEN 'the geometry "none" gives no bound to filter by'
+                   {% endif %}
                    ELSE fmindex.doubt({{ ix.name }}) END;
+    {% if twin.m.has_changed is defined %}
+    IF reason IS NULL AND {{ twin.m.has_changed() }} THEN reason := 'the distance function changed: run fmindex reindex'; END IF;
+    {% endif %}
     IF reason IS NOT NULL THEN RETURN; END IF;
 
-    SELECT f.id, f.rows - f.unusable, 64 + f.rows * {{ metric.scan_share }} INTO fit, usable, budget
+    SELECT f.id, f.rows - f.unusable, 64 + f.rows * {{ twin.m.scan_share | default(1) }} INTO fit, usable, budget
     FROM fmindex.fit f WHERE f.name = {{ ix.name }};
     SELECT count(*), bool_or(num_nulls({{ p.keys("n.#") }}) > 0), {{ p.keys("array_agg(n.#)") }}
     INTO pending, null_keys, {{ p.keys() }}
     FROM (
         SELECT DISTINCT {{ p.keys("l.#") }} FROM {{ ix.own("pending") }} l
-        {% if metric.geometry %}
-        {# A user's function may fail between a row and a pivot, and yet not between that row and the query. #}
-        UNION SELECT {{ p.keys("u.#") }} FROM {{ ix.own("unusable") }} u WHERE NOT u.is_null
+        {% if metric.geometry or not metric.in_sql %}
+        UNION SELECT {{ p.keys("u.#") }} FROM {{ ix.own("unusable") }} u WHERE u.may_match
         {% endif %}
         LIMIT budget + 1
     ) n;

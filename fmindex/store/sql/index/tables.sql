@@ -27,8 +27,9 @@ CREATE INDEX {{ ix.local("image_id") }} ON {{ ix.own("image") }} (id);
 CREATE INDEX {{ ix.local("image_keys") }} ON {{ ix.own("image") }} ({{ p.keys() }});
 ALTER TABLE {{ ix.own("image") }} ALTER image SET STATISTICS 0;
 
-CREATE TABLE {{ ix.own("unusable") }} (is_null boolean, {{ key_columns }});
-CREATE INDEX {{ ix.local("unusable_set") }} ON {{ ix.own("unusable") }} (is_null) WHERE NOT is_null;
+{# The rows that have no image. Every search refines those that may match all the same. #}
+CREATE TABLE {{ ix.own("unusable") }} (may_match boolean, {{ key_columns }});
+CREATE INDEX {{ ix.local("unusable_set") }} ON {{ ix.own("unusable") }} (may_match) WHERE may_match;
 
 CREATE TABLE {{ ix.own("pivot") }} (number int, value {{ ix.value.type }}, {{ key_columns }});
 

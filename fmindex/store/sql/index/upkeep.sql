@@ -9,9 +9,8 @@
 
 {# A value as the indexer reads it. A user's function gets values through the text form, as in a search. #}
 {% macro wire(value) -%}
-{% if metric.reads == "vector" %}{{ value }}::{{ "real[]" if ix.value.is_single == "true" else "float8[]" }}
-{%- elif metric.reads == "text" %}convert_to({{ value }}::text, 'UTF8')
-{%- else %}CASE WHEN num_nulls({{ value }}) = 0 THEN format('%s', {{ p.for_python(value) }}) END
+{% if metric.reads == "any" %}CASE WHEN num_nulls({{ value }}) = 0 THEN format('%s', {{ p.for_python(value) }}) END
+{%- else %}{{ p.for_python(value) }}
 {%- endif %}
 {%- endmacro %}
 
@@ -75,7 +74,7 @@ COPY (
     )
     FROM {{ p.source() }} s
     LEFT JOIN (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("pending") }}) l ON {{ p.same_key("l", "s") }}
-    LEFT JOIN (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("unusable") }} WHERE NOT is_null) u ON {{ p.same_key("u", "s") }}
+    LEFT JOIN (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("unusable") }} WHERE may_match) u ON {{ p.same_key("u", "s") }}
 ) TO STDOUT (FORMAT binary)
 {% endmacro %}
 
@@ -89,7 +88,7 @@ DELETE FROM {{ ix.own("image") }} i WHERE i.id IN (SELECT unnest(g.ids) FROM gon
 {% endmacro %}
 
 {% macro written_columns(table) -%}
-    {{ {"leaf": "id, segment, ids, heads", "image": "id, leaf, image, " ~ p.keys(), "unusable": "is_null, " ~ p.keys()}[table] }}
+    {{ {"leaf": "id, segment, ids, heads", "image": "id, leaf, image, " ~ p.keys(), "unusable": "may_match, " ~ p.keys()}[table] }}
 {%- endmacro %}
 
 {% macro copy_into(table) %}
@@ -122,7 +121,7 @@ FROM (SELECT shape, numbers || '{}'::float8[] AS numbers FROM {{ ix.own("paramet
 WITH gone AS (
     DELETE FROM {{ ix.own("image") }} i WHERE {{ is_pending("i") }} RETURNING i.id, i.leaf
 ), gone_unusable AS (
-    DELETE FROM {{ ix.own("unusable") }} u WHERE {{ is_pending("u") }} RETURNING 1
+    DELETE FROM {{ ix.own("unusable") }} u WHERE {{ is_pending("u") }} RETURNING u.may_match
 ), by_leaf AS (
     SELECT leaf, array_agg(id) AS ids FROM gone GROUP BY leaf
 ), emptied AS (
@@ -132,7 +131,8 @@ WITH gone AS (
         SELECT array_agg(h.id), array_agg(h.head) FROM unnest(l.ids, l.heads) h (id, head) WHERE h.id <> ALL (g.ids)
     ) FROM by_leaf g WHERE l.id = g.leaf AND NOT l.ids <@ g.ids
 )
-SELECT (SELECT count(*) FROM gone) AS images, (SELECT count(*) FROM gone_unusable) AS unusable
+SELECT (SELECT count(*) FROM gone) + count(*) AS rows, count(*) FILTER (WHERE NOT may_match OR {{ metric.geometry is not none }}) AS unusable
+FROM gone_unusable
 {% endmacro %}
 
 {# A row with a NULL key cannot be looked up. While there is one, an entry stays, and makes searches scan. #}

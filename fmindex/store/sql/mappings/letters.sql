@@ -1,4 +1,4 @@
-{# The twin of mapping/letters.py. Its arithmetic is exact, so it needs no slack. #}
+{# The twin of mapping/letters.py. #}
 {% macro declare() %}
     groups int[]; counts float8[]; letter text; slot int;
 {% endmacro %}
@@ -12,7 +12,4 @@
     END LOOP;
     head := fmindex.as_cube(counts);
     image := head;
-    unit := 1;
-    stretch := 1;
-    slack := 0;
 {% endmacro %}

@@ -1,6 +1,6 @@
 {% import "metrics/vector.sql" as vector with context %}
 {% set query_type, public_type, from_public = vector.query_type, vector.public_type, vector.as_array %}
-{% set declare, prepared = vector.declare, vector.prepared %}
+{% set read, declare, prepared, scan_share = vector.read, vector.declare, vector.prepared, vector.scan_share %}
 {% set point = "fmindex.direction(query)" %}
 
 {% macro prepare() %}
@@ -24,5 +24,4 @@
 {{ vector.functions("fmindex.cosine_distance", native, "fmindex.cosine_estimate(v, query, slices, size, most)") }}
 {% endmacro %}
 
-{# The chord. The second term covers the rounding of directions and of the quotient. #}
-{% macro reach(radius, query) %}sqrt(2 * {{ radius }} + cardinality({{ query }}) * float8 '1e-15'){% endmacro %}
+{% macro span(radius, head) %}(sqrt(2 * least({{ radius }}, 2)) + 1e-9){% endmacro %}

@@ -1,8 +1,6 @@
-{% set query_type, public_type, point, prepared = "text", "text", "query", [] %}
+{% set query_type, public_type, point, read, scan_share = "text", "text", "query", "query := sent;", 0.1 %}
 
 {% macro from_public(query) %}{{ query }}{% endmacro %}
-{% macro declare() %}{% endmacro %}
-{% macro prepare() %}{% endmacro %}
 
 {% macro functions() %}
 CREATE OR REPLACE FUNCTION {{ ix.own("distance") }}(a text, b text, most float8) RETURNS float8 IMMUTABLE PARALLEL SAFE
@@ -10,5 +8,3 @@ RETURN CASE WHEN (octet_length(a) <= 255 OR length(a) <= 255) AND (octet_length(
             THEN {{ fuzzystrmatch }}.levenshtein_less_equal(a, b, floor(least(most, 1e9))::int)
             ELSE fmindex.long_levenshtein(a COLLATE "C", b COLLATE "C", floor(least(most, 1e9))::int) END;
 {% endmacro %}
-
-{% macro reach(radius, query) %}{{ radius }}{% endmacro %}

@@ -1,6 +1,8 @@
 {# What the metrics on vectors share. pgvector's operators work in float32, so they only ever estimate. #}
-{% import "index/parts.sql" as p with context %}
+{% import "metrics/fixed.sql" as fixed with context %}
 {% set query_type = "float8[]" %}
+{% set scan_share = 0.4 %}
+{% set read = "query := sent::float8[];" %}
 {% set public_type = ix.value.vector_type %}
 {# The query in the type of the column, the query in cubes, and its length. #}
 {% set prepared = [("native", ix.value.type), ("slices", "fmindex.cubes"), ("size", "float8")] %}
@@ -9,14 +11,15 @@
 
 {% macro declare() %}
     length int;
-    tolerance float8 := (cardinality(query) + 8) * CASE WHEN {{ ix.value.is_pgvector }} THEN float8 '2.4e-7' ELSE '1e-11' END;
+    tolerance float8;
 {% endmacro %}
 
-{% macro prepare() %}
+{% macro check() %}
+    {% set largest = "%.0e" | format(metric.largest) | replace("+", "") %}
     problem := CASE
         WHEN array_ndims(query) IS DISTINCT FROM 1 THEN 'The query is empty or nested: pass one flat vector of numbers.'
-        WHEN (float8 '1e150' >= ALL (query) AND float8 '-1e150' <= ALL (query)) IS NOT TRUE
-            THEN 'The query holds NULL, NaN or a number beyond 1e150: replace it.'
+        WHEN (float8 '{{ largest }}' >= ALL (query) AND float8 '-{{ largest }}' <= ALL (query)) IS NOT TRUE
+            THEN 'The query holds NULL, NaN or a number beyond {{ largest }}: replace it.'
     END;
     EXIT checks WHEN problem IS NOT NULL;
     query := query[:];  -- so that it starts at 1
@@ -32,23 +35,12 @@
         END;
         EXIT checks WHEN problem IS NOT NULL;
     END IF;
+{% endmacro %}
 
-    SELECT cardinality(o.numbers) INTO length FROM {{ ix.own("parameter") }} o WHERE o.name = 'origin' AND reason IS NULL;
-    IF length IS DISTINCT FROM cardinality(query) THEN
-        {# The fit's word is final unless most rows may have changed since. #}
-        IF reason IS NOT NULL OR 2 * pending >= usable THEN
-            reason := coalesce(reason, 'the rows have changed their length: run fmindex reindex');
-            length := nullif(coalesce({{ ix.value.length }}, fmindex.other_length(
-                'SELECT {{ as_array("s.value") }} FROM (' || coalesce(fmindex.source({{ ix.name }}), $sql${{ p.source() }}$sql$) || ') s',
-                cardinality(query)
-            )), cardinality(query));
-        END IF;
-        IF length IS NOT NULL THEN
-            problem := format('The query has %s numbers, but the rows of index "%s" have %s: pass as many.',
-                              cardinality(query), {{ ix.name }}, length);
-            EXIT checks;
-        END IF;
-    END IF;
+{% macro prepare() %}
+    {{ check() }}
+    tolerance := (cardinality(query) + 8) * CASE WHEN {{ ix.value.is_pgvector }} THEN float8 '2.4e-7' ELSE '1e-11' END;
+    {{ fixed.require_length("cardinality(query)", "cardinality(" ~ as_array("s.value") ~ ")", "numbers") }}
     IF NOT {{ ix.value.is_pgvector }} THEN slices := fmindex.slices(query); END IF;
 {% endmacro %}
 

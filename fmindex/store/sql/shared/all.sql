@@ -3,6 +3,7 @@
 {% include "shared/cubes.sql" %}
 {% include "shared/vectors.sql" %}
 {% include "shared/strings.sql" %}
+{% include "shared/sets.sql" %}
 {% include "shared/describe.sql" %}
 {% include "shared/trust.sql" %}
 {% include "shared/status.sql" %}

@@ -1,4 +1,11 @@
 {# A table as the catalog would hold it, or why it cannot be indexed. These keep the caller's search_path. #}
+{% set bits = "int8, bit, varbit, bytea, text, varchar, bpchar" %}
+{% set readable = [
+    ("vector", "_float4, _float8, vector, _int2, _int4, _int8", "real[], double precision[], an integer array or vector"),
+    ("text", "text, varchar, bpchar, citext, name", "text"),
+    ("bits", bits, "bigint, bit, bytea or hex text"),
+    ("sets", bits ~ ", _int2, _int4, _int8, _text, _varchar, _uuid", "bigint, bit, bytea, hex text, or an array of integers, text or uuid"),
+] %}
 
 {# The name is as it is stored. Failing that, it may be typed as in SQL: schema.table, in any case. #}
 CREATE OR REPLACE FUNCTION fmindex.find_table(schema_name text, table_name text) RETURNS oid STABLE
@@ -37,7 +44,7 @@ BEGIN ATOMIC
     LEFT JOIN pg_namespace cn ON cn.oid = c.collnamespace;
 END;
 
-{# With an empty `key`, the primary key serves. `reads` is what the metric takes: vector, text or any. #}
+{# With an empty `key`, the primary key serves. `reads` is as in metrics/base.py. #}
 CREATE OR REPLACE FUNCTION fmindex.describe(schema_name text, typed_name text, column_name text, key text[], metric text, reads text)
 RETURNS TABLE (problem text, table_schema text, table_name text, column_names text[], column_numbers smallint[], column_types jsonb)
 STABLE BEGIN ATOMIC
@@ -72,11 +79,11 @@ STABLE BEGIN ATOMIC
                     'The column "%s" cannot be in the key, which holds no array and no column named "distance": '
                     'name another with key= or --key.', c.name
                 ) END
-                WHEN $6 = 'vector' AND c.type ->> 'type_name' NOT IN ('_float4', '_float8', 'vector', '_int2', '_int4', '_int8')
-                  OR $6 = 'text' AND c.type ->> 'type_name' NOT IN ('text', 'varchar', 'bpchar', 'citext', 'name') THEN format(
-                    'The column "%s" is %s, but %s needs %s: choose another column or metric.', c.name, c.type ->> 'shown_as', $5,
-                    replace($6, 'vector', 'real[], double precision[], an integer array or vector')
+                {% for reads, types, words in readable %}
+                WHEN $6 = '{{ reads }}' AND c.type ->> 'type_name' <> ALL ('{ {{ types }} }') THEN format(
+                    'The column "%s" is %s, but %s needs {{ words }}: choose another column or metric.', c.name, c.type ->> 'shown_as', $5
                 )
+                {% endfor %}
                 WHEN $6 = 'text' AND getdatabaseencoding() <> 'UTF8'
                     THEN format('The database''s encoding is %s: %s needs one in UTF8.', getdatabaseencoding(), $5)
             END) p (problem) WHERE p.problem IS NOT NULL ORDER BY c.place LIMIT 1

@@ -18,7 +18,8 @@ RETURN ARRAY[
 ]::name[];
 
 {# All that must stay as it is for every write to reach the log. Any change to a trigger changes its xmin,
-   so turning one off and on again shows. Our own table's oid shows an index that was dropped and made anew. #}
+   so turning one off and on again shows. Our own table's oid shows an index that was dropped and made anew.
+   A user's SQL function has a new xmin once it is replaced. #}
 CREATE OR REPLACE FUNCTION fmindex.wiring(entry fmindex.catalog) RETURNS text {{ reads }} AS $body$
 BEGIN
     RETURN to_regclass(format('fmindex.%I', entry.name || '_pending'))::oid || ' ' || (
@@ -37,7 +38,10 @@ BEGIN
             )
         ), ' ' ORDER BY f.id)
         FROM fmindex.family(entry.relation) f (id)
-    );
+    ) || CASE WHEN entry.metric LIKE 'sql:%' THEN ARRAY(
+        SELECT concat_ws('/', p.oid, p.xmin) FROM pg_depend d JOIN pg_proc p ON p.oid = d.refobjid
+        WHERE d.classid = 'pg_proc'::regclass AND d.refclassid = d.classid AND d.objid = to_regproc(format('fmindex.%I', entry.name || '_call'))
+    )::text ELSE '' END;
 END $body$;
 
 {# Changes with TRUNCATE, which fires no row trigger. Answers stay right, but the images should go. #}
@@ -91,6 +95,42 @@ BEGIN
     );
 END $body$;
 
+{# Why the SQL function of one index cannot pair its rows with those of the other, or NULL. #}
+CREATE OR REPLACE FUNCTION fmindex.why_unlike(index_name text, other_name text) RETURNS text STRICT {{ reads }} AS $body$
+DECLARE
+    own fmindex.catalog := (SELECT e FROM fmindex.catalog e WHERE e.name = index_name);
+    other fmindex.catalog := (SELECT e FROM fmindex.catalog e WHERE e.name = other_name);
+    keys constant jsonpath := '$[1 to last].type_name';
+    lengths int[] := ARRAY(SELECT fmindex.fitted_length(n) FROM unnest(ARRAY[index_name, other_name]) n);
+BEGIN
+    RETURN CASE
+        WHEN other.name IS NULL OR fmindex.source(other_name) IS NULL
+            THEN format('There is no index "%s" with a table: choose one from fmindex.status.', other_name)
+        WHEN other.metric <> own.metric
+            THEN format('"%s" has the metric %s, but "%s" has %s: pair indexes with the same.', index_name, own.metric, other_name, other.metric)
+        WHEN lengths[1] <> lengths[2]
+            THEN format('The values of "%s" have the length %s, but those of "%s" have %s: pair indexes of like values.',
+                        index_name, lengths[1], other_name, lengths[2])
+        WHEN jsonb_path_query_array(other.column_types, keys) <> jsonb_path_query_array(own.column_types, keys)
+            THEN format('The keys of "%s" and "%s" have other types: join the table of "%2$s" laterally to fmindex.%I.',
+                        index_name, other_name, index_name || '_within')
+    END;
+END $body$;
+
+{# NULL if the rows may have changed much since, or the mapping has no length. #}
+CREATE OR REPLACE FUNCTION fmindex.fitted_length(index_name text) RETURNS int {{ reads }} AS $body$
+DECLARE
+    length int;
+BEGIN
+    IF EXISTS (SELECT FROM fmindex.fit f WHERE f.name = index_name) THEN
+        EXECUTE format(
+            'SELECT o.shape[1] FROM fmindex.%I o, fmindex.%I() s WHERE o.name = $1 AND s.reason IS NULL AND 2 * s.pending < s.usable',
+            index_name || '_parameter', index_name || '_state'
+        ) INTO length USING 'origin';
+    END IF;
+    RETURN length;
+END $body$;
+
 {# With a schema for each tenant, a model's table may not be the one that the index is on. `row_type` is the table's,
    unless its name is also that of a built-in type. #}
 CREATE OR REPLACE FUNCTION fmindex.require_table(index_name text, row_type regtype) RETURNS boolean {{ reads }} AS $body$
@@ -139,12 +179,11 @@ BEGIN
     END IF;
     IF row_security_active(named) THEN RETURN 'row-level security applies to this role'; END IF;
     IF NOT fmindex.may_read(index_name) THEN RETURN 'this role may not read the indexed columns'; END IF;
-    IF entry.geometry = 'none' THEN RETURN 'the geometry "none" gives no bound to filter by'; END IF;
     SELECT * INTO fit FROM fmindex.fit f WHERE f.name = index_name;
     RETURN CASE
         WHEN NOT FOUND THEN 'not fitted yet: run fmindex reindex'
         WHEN fit.method IS NULL THEN 'there were no usable rows to fit: run fmindex reindex once there are'
         WHEN fit.wiring IS DISTINCT FROM fmindex.wiring(entry)
-            THEN 'triggers, columns or partitions changed, so writes may have been missed: run fmindex reindex'
+            THEN 'triggers, columns, partitions or the distance function changed, so images may be stale: run fmindex reindex'
     END;
 END $body$;

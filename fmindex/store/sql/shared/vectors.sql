@@ -5,8 +5,8 @@
    These run once a row, under the search_path that their caller has fixed. #}
 {% set pure = "IMMUTABLE STRICT PARALLEL SAFE" %}
 
-{% macro flushed(x) %}CASE WHEN abs({{ x }}) < 1e-150 THEN 0 ELSE {{ x }} END{% endmacro %}
-{% macro in_range(v) %}(float8 '1e150' >= ALL ({{ v }}) AND float8 '-1e150' <= ALL ({{ v }})){% endmacro %}
+{% macro flushed(x, least="1e-150") %}CASE WHEN abs({{ x }}) < {{ least }} THEN 0 ELSE {{ x }} END{% endmacro %}
+{% macro in_range(v, most="1e150") %}(float8 '{{ most }}' >= ALL ({{ v }}) AND float8 '-{{ most }}' <= ALL ({{ v }})){% endmacro %}
 {# cube takes NaN to be at no distance from anything. It sorts above all numbers. #}
 {% set has_no_nan = "float8 'Infinity' >= ALL (v)" %}
 {% macro require_shape() %}
@@ -41,8 +41,20 @@ BEGIN
     );
 END $body$;
 
-{# Gives up with some number above `most` as soon as the distance is known to be there. #}
-CREATE OR REPLACE FUNCTION fmindex.l2_estimate(v anyarray, q float8[], slices {{ cube }}.cube[], most float8)
+CREATE OR REPLACE FUNCTION fmindex.l1_distance(v anyarray, q float8[]) RETURNS float8
+{{ pure }} LANGUAGE plpgsql AS $body$
+BEGIN
+    {{ require_shape() }}
+    IF NOT {{ in_range("v") }} THEN RETURN NULL; END IF;
+    IF cardinality(q) <= 100 THEN
+        RETURN fmindex.l1(fmindex.as_cube(v::float8[]), fmindex.as_cube(q));
+    END IF;
+    RETURN (SELECT sum(abs(u.a - u.b)) FROM (SELECT unnest(v)::float8 AS a, unnest(q) AS b) u);
+END $body$;
+
+{# Each gives up with some number above `most` as soon as the distance is known to be there. #}
+{% for norm, added, so_far in [("l1", "part", "total"), ("l2", "part * part", "sqrt(total)")] %}
+CREATE OR REPLACE FUNCTION fmindex.{{ norm }}_estimate(v anyarray, q float8[], slices {{ cube }}.cube[], most float8)
 RETURNS float8 {{ pure }} LANGUAGE plpgsql AS $body$
 DECLARE
     start int := array_lower(v, 1);
@@ -51,14 +63,15 @@ DECLARE
 BEGIN
     {{ require_shape() }}
     FOR i IN 1..cardinality(slices) LOOP
-        part := fmindex.l2(fmindex.as_cube(v[start:start + 99]::float8[]), slices[i]);
-        IF part >= 1e149 THEN RETURN fmindex.l2_distance(v, q); END IF;
-        total := total + part * part;
-        IF sqrt(total) > most THEN RETURN sqrt(total); END IF;
+        part := fmindex.{{ norm }}(fmindex.as_cube(v[start:start + 99]::float8[]), slices[i]);
+        IF part >= 1e149 THEN RETURN fmindex.{{ norm }}_distance(v, q); END IF;
+        total := total + {{ added }};
+        IF {{ so_far }} > most THEN RETURN {{ so_far }}; END IF;
         start := start + 100;
     END LOOP;
-    RETURN CASE WHEN {{ has_no_nan }} THEN sqrt(total) END;
+    RETURN CASE WHEN {{ has_no_nan }} THEN {{ so_far }} END;
 END $body$;
+{% endfor %}
 
 {# Near 0, where 1 − cos would cancel, it is half the squared chord, from differences.
    Elsewhere the quotient is as precise, and gives right angles exactly. #}
@@ -82,35 +95,66 @@ BEGIN
     RETURN {{ flushed("chord") }} * chord / 2;
 END $body$;
 
-{# 1 − cos = (|v − q|² − (|v| − |q|)²) / (2·|v|·|q|), which is precise while |v| is not far from |q|, `size`. #}
-CREATE OR REPLACE FUNCTION fmindex.cosine_estimate(
+CREATE OR REPLACE FUNCTION fmindex.inner_product_distance(v anyarray, q float8[]) RETURNS float8
+{{ pure }} LANGUAGE plpgsql AS $body$
+BEGIN
+    {{ require_shape() }}
+    IF NOT {{ in_range("v", "1e75") }} THEN RETURN NULL; END IF;
+    RETURN (
+        SELECT 0 - coalesce(sum(u.a * u.b), 0) FROM (SELECT unnest(v)::float8 AS a, unnest(q) AS b) u
+        WHERE abs(u.a) >= 1e-160 AND abs(u.b) >= 1e-160
+    );
+END $body$;
+
+{# These come from |v − q|², `apart`, and |v|, `own`. They are precise while |v| is not far from |q|, `size`. #}
+{% for metric, precise, formula in [
+    ("cosine", "own BETWEEN greatest(size / 1e4, 1e-120) AND size * 1e4", "greatest((apart - (own - size) * (own - size)) / (2 * own * size), 0)"),
+    ("inner_product", "own <= least(size * 1e2, 1e74) AND least(own, size) > 1e-120", "(apart - own * own - size * size) / 2"),
+] %}
+CREATE OR REPLACE FUNCTION fmindex.{{ metric }}_estimate(
     v anyarray, q float8[], slices {{ cube }}.cube[], size float8, most float8
 ) RETURNS float8 {{ pure }} LANGUAGE plpgsql AS $body$
 DECLARE
     start int := array_lower(v, 1);
     slice fmindex.cube;
-    apart float8; own float8;
-    total_apart float8 := 0; total_own float8 := 0;
+    from_query float8; from_zero float8;
+    apart float8 := 0; own float8 := 0;
 BEGIN
     {{ require_shape() }}
     FOR i IN 1..cardinality(slices) LOOP
         slice := fmindex.as_cube(v[start:start + 99]::float8[]);
-        apart := fmindex.l2(slice, slices[i]);
-        own := fmindex.l2(slice, fmindex.as_cube('{0}'));
-        IF greatest(apart, own) >= 1e149 THEN RETURN fmindex.cosine_distance(v, q); END IF;
-        total_apart := total_apart + apart * apart;
-        total_own := total_own + own * own;
+        from_query := fmindex.l2(slice, slices[i]);
+        from_zero := fmindex.l2(slice, fmindex.zero());
+        IF greatest(from_query, from_zero) >= 1e149 THEN RETURN fmindex.{{ metric }}_distance(v, q); END IF;
+        apart := apart + from_query * from_query;
+        own := own + from_zero * from_zero;
         start := start + 100;
     END LOOP;
-    own := sqrt(total_own);
-    IF own NOT BETWEEN greatest(size / 1e4, 1e-120) AND size * 1e4 THEN
-        RETURN fmindex.cosine_distance(v, q);
-    END IF;
-    apart := greatest((total_apart - (own - size) * (own - size)) / (2 * own * size), 0);
+    own := sqrt(own);
+    IF NOT ({{ precise }}) THEN RETURN fmindex.{{ metric }}_distance(v, q); END IF;
+    apart := {{ formula }};
     RETURN CASE WHEN apart > most OR {{ has_no_nan }} THEN apart END;
 END $body$;
+{% endfor %}
 
-{# The length that most vectors in `source` have, if that is not `length`. A few rows settle the common case. #}
+{# Latitude and longitude, in degrees. #}
+CREATE OR REPLACE FUNCTION fmindex.haversine(v float8[], q float8[]) RETURNS float8 IMMUTABLE PARALLEL SAFE
+LANGUAGE plpgsql AS $body$
+DECLARE
+    up float8; across float8;
+BEGIN
+    IF cardinality(v) <> 2 OR array_ndims(v) <> 1 THEN RETURN NULL; END IF;
+    IF array_lower(v, 1) <> 1 THEN v := v[:]; END IF;
+    IF (abs(v[1]) <= 90 AND abs(v[2]) <= 360) IS NOT TRUE THEN RETURN NULL; END IF;
+    up := sin(radians({{ flushed("v[1] - q[1]", "1e-100") }}) / 2);
+    across := sin(radians({{ flushed("v[2] - q[2]", "1e-100") }}) / 2);
+    RETURN {{ diameter }} * asin(least(sqrt(
+        up * up + cos(radians({{ flushed("v[1]") }})) * cos(radians({{ flushed("q[1]") }})) * (across * across)
+    ), 1));
+END $body$;
+
+{# The length that most values have, if that is not `length`. `source` selects their lengths. A few rows settle
+   the common case. #}
 CREATE OR REPLACE FUNCTION fmindex.other_length(source text, length int) RETURNS int
 STABLE LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
@@ -119,7 +163,7 @@ DECLARE
 BEGIN
     FOREACH few IN ARRAY '{32, NULL}'::bigint[] LOOP
         EXECUTE format(
-            'SELECT n FROM (SELECT cardinality(v) AS n FROM (%s) s (v) WHERE cardinality(v) > 0 LIMIT $2) l
+            'SELECT n FROM (SELECT n FROM (%s) s (n) WHERE n > 0 LIMIT $2) l
              GROUP BY n ORDER BY count(*) DESC, n = $1 DESC LIMIT 1', source
         ) INTO commonest USING length, few;
         EXIT WHEN coalesce(commonest, length) = length;

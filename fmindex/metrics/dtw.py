@@ -1,0 +1,91 @@
+"""Dynamic time warping: the root of the least sum of squares along a path that pairs two series."""
+
+import math
+from collections.abc import Sequence
+from itertools import compress
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from fmindex.errors import InputError
+from fmindex.mapping.base import Floats, Images, Mask, Probes
+from fmindex.mapping.pieces import Pieces, common_length
+from fmindex.metrics.base import Fit, Fitting, Metric, Rows, Sample
+from fmindex.metrics.vector import LARGEST, checked_vector
+
+NO_BAND = 1 << 40
+
+
+class DTW(Metric):
+    """A path pairs only places that are at most `window` apart, plus the difference in length."""
+
+    mapping = Pieces
+    methods = ("auto", "paa")
+    reads = "vector"
+    in_sql = False
+
+    def __init__(self, window: int | None = None) -> None:
+        if window is not None and not (isinstance(window, Integral) and 0 <= window < NO_BAND):
+            raise InputError(f"The window is {window!r}: pass a whole number of steps, 0 or more, or None.")
+        self.window = None if window is None else int(window)
+        self.name = "dtw" if window is None else f"dtw(window={self.window})"
+
+    def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
+        from fmindex.metrics.warping import warp
+
+        series = [*queries, *rows]
+        numbers = np.concatenate(series, dtype=float)
+        edges = np.cumsum([0, *map(len, series)])
+        pairs = np.array(np.broadcast_arrays(np.arange(len(queries)), len(queries) + np.arange(len(rows))))
+        defined = _defined(numbers, edges)[pairs].all(axis=0)
+        distances = np.full(len(rows), np.nan)
+        window = NO_BAND if self.window is None else self.window
+        distances[defined] = warp(
+            numbers, edges, np.ascontiguousarray(pairs[:, defined]), window, float(most)
+        )
+        return distances
+
+    def query(self, value: Any) -> Floats:
+        series = checked_vector(value, "dtw")
+        if abs(series).max() > LARGEST:
+            raise InputError("The query holds a number beyond 1e150: replace it.")
+        return series
+
+    def fit(self, sample: Sample, method: str) -> Fitting | None:
+        usable = self._usable(sample.values)
+        if not usable:
+            return None
+        mapping = Pieces.fit(usable, banded=self.window is not None)
+        return Fitting("paa" if mapping.length else "extremes", mapping, [])
+
+    def map(self, fit: Fit, values: Sequence[Floats]) -> tuple[Mask, Images]:
+        assert isinstance(fit.mapping, Pieces)
+        mapped = self.may_match(values)
+        if fit.mapping.length:
+            mapped &= np.array([len(series) == fit.mapping.length for series in values], bool)
+        return mapped, fit.mapping.map(list(compress(values, mapped)))
+
+    def may_match(self, values: Sequence[Floats]) -> Mask:
+        return _defined(np.concatenate([[], *values]), np.cumsum([0, *map(len, values)]))
+
+    def probes(self, fit: Fit, values: Sequence[Floats], images: Images) -> Probes:
+        """A query needs no image of its own, so it may have any length."""
+        assert isinstance(fit.mapping, Pieces)
+        low, high = fit.mapping.boxes(values, self.window)
+        # Two series of one number each have one pair, which the two ends would count twice.
+        stretch = np.array([1 if len(series) > 1 else 2 for series in values])
+        return Probes(low, high, lambda radius: fit.mapping.reach(low.head, radius * stretch))
+
+    def suits(self, fit: Fit, sample: Sequence[Floats]) -> bool:
+        assert isinstance(fit.mapping, Pieces)
+        usable = self._usable(sample)
+        return self.window is None or not usable or common_length(usable) == fit.mapping.length
+
+    def _usable(self, values: Sequence[Floats]) -> list[Floats]:
+        return [series.astype(float) for series in compress(values, self.may_match(values))]
+
+
+def _defined(numbers: Floats, edges: Any) -> Mask:
+    bad = np.flatnonzero(~(abs(numbers) <= LARGEST))
+    return np.asarray((np.diff(edges) > 0) & (np.diff(np.searchsorted(bad, edges)) == 0))

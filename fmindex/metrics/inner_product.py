@@ -1,0 +1,30 @@
+"""The inner product, negated so that the nearest row is the one with the largest."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fmindex.mapping.base import Floats, Images, Probes
+from fmindex.mapping.products import Products
+from fmindex.metrics.base import Fit, Fitting, Rows
+from fmindex.metrics.vector import VectorMetric, total
+
+
+class InnerProduct(VectorMetric):
+    name = "inner_product"
+    mapping = Products
+    least = -math.inf
+    largest = 1e75
+
+    def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
+        return 0 - total(np.multiply(rows, queries, dtype=float))
+
+    def fit_points(self, points: Rows, method: str) -> Fitting:
+        fitting = super().fit_points(points, method)
+        return fitting._replace(mapping=Products.from_parameters(vars(fitting.mapping) | {"has_height": 1}))
+
+    def probes(self, fit: Fit, values: Sequence[Any], images: Images) -> Probes:
+        assert isinstance(fit.mapping, Products)
+        return fit.mapping.probes(np.asarray(values, float))

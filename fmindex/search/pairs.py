@@ -1,0 +1,205 @@
+"""All pairs within a radius: read the rows once, pair their leaves, refine, and sort in a temporary file."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from itertools import combinations_with_replacement, product
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection
+
+from fmindex.errors import GeometryError, InputError
+from fmindex.mapping.base import Floats, Integers
+from fmindex.metrics import SQLFunction
+from fmindex.metrics.base import Fit, Metric, Sample
+from fmindex.metrics.fixed import FixedLength
+from fmindex.progress import Progress
+from fmindex.search import chunks
+from fmindex.search.chunks import Chunk
+from fmindex.search.fitted import present_fit
+from fmindex.search.spool import Spool
+from fmindex.store import remote, tables, values
+from fmindex.store.calls import Calls
+from fmindex.store.definition import Definition
+from fmindex.store.session import off_the_loop
+
+RUN = 1 << 20  # pairs that are sorted in memory
+REFINED_BYTES = 1 << 20  # of rows at once, so that they stay in the processor's cache
+FEWEST_FITTED = 500  # below this, fitting a user's function costs as many calls as all pairs do
+
+
+class Pair(NamedTuple):
+    """Two rows' keys. Within one index, the smaller is on the left."""
+
+    left: Any
+    right: Any
+    distance: float
+
+
+def pairs(
+    connection: Connection,
+    indexes: Sequence[Definition],
+    metric: Metric,
+    radius: float,
+    expected: str | None,
+    progress: Progress,
+) -> Iterator[Pair]:
+    """One statement reads all rows, so that they are of one snapshot. It ends before the first pair."""
+    metric = remote.connect(metric, indexes[0], connection)
+    stored = None if metric.geometry == "none" else present_fit(connection, Calls(indexes[0]), metric)
+    with Spool() as spool:
+        job = Job(spool, indexes, metric, radius, progress)
+        costly = stored.id if stored and metric.geometry else None
+        with closing(tables.rows(connection, indexes, expected, costly)) as rows:
+            job.read(rows)
+        if isinstance(metric, SQLFunction):
+            job.pair(stored.fit if stored else None)
+        else:
+            off_the_loop(connection, lambda: job.pair(stored.fit if stored else None))
+        for distance, _, _, left, right in spool.merged(itemgetter(0, 1, 2)):
+            yield Pair(left, right, distance)
+
+
+class Job:
+    """Holds one chunk at a time, and for pairing two. The others wait in the spool."""
+
+    def __init__(
+        self, spool: Spool, indexes: Sequence[Definition], metric: Metric, radius: float, progress: Progress
+    ) -> None:
+        self._spool = spool
+        self._indexes = indexes
+        self._decoders = [values.decoder(index) for index in indexes]
+        self._metric = metric
+        self._radius = radius
+        self._progress = progress
+        self._parts: list[int | list[tables.Row]] = []
+        self._samples: list[list[tuple[float, Any]]] = [[] for _ in indexes]
+        self._rows = 0
+        self._done = 0
+
+    def read(self, rows: Iterator[tables.Row]) -> None:
+        random, size = np.random.default_rng(0), self._metric.sample_size
+        for part in chunks.cut(rows):
+            if self._parts:
+                self._parts[-1] = self._spool.put(self._parts[-1])
+            self._parts.append(part)
+            self._rows += len(part)
+            lots, sample = random.random(len(part)), self._samples[part[0].side]
+            sample += [(lots[row], part[row].value) for row in lots.argsort()[:size]]
+            sample[:] = sorted(sample, key=itemgetter(0))[:size]
+
+    def pair(self, stored: Fit | None) -> None:
+        """Leaves the pairs in the spool, as sorted runs."""
+        fit, several = self._fit(stored), len(self._parts) > 1
+        sides: list[list[tuple[int | Chunk, int]]] = [[] for _ in self._indexes]
+        while self._parts:
+            part = self._take(self._parts.pop())
+            chunk = chunks.arrange(
+                part, self._decoders[part[0].side], self._metric, fit, self._radius, self._mapped
+            )
+            del part
+            if chunk:
+                sides[chunk.side].append((self._spool.put(chunk) if several else chunk, len(chunk.keys)))
+        tasks = list(product(*sides) if len(sides) > 1 else combinations_with_replacement(sides[0], 2))
+        done, total = 0, sum(size for (_, size), _ in tasks)
+        for (first, size), (second, _) in tasks:
+            left = self._take(first)
+            found, right = list[tuple[Floats, Integers]](), left if second is first else self._take(second)
+            for share, candidates in _candidates(left, right, fit):
+                found += self._refine(left, right, candidates)
+                self._progress("Pairing", done + int(share * size), total)
+                if len(found) > 1000 or sum(len(distances) for distances, _ in found) > RUN:
+                    found = self._keep(left, right, found, RUN)
+            self._keep(left, right, found, 1)
+            done += size
+            del left, right
+
+    def _take(self, held: Any) -> Any:
+        return self._spool.get(held) if isinstance(held, int) else held
+
+    def _mapped(self, rows: int) -> None:
+        self._done += rows
+        self._progress("Mapping", self._done, self._rows)
+
+    def _fit(self, stored: Fit | None) -> Fit | None:
+        """Any fit gives the same pairs, so where the index has none that suits, one is made for this job."""
+        metric = self._metric
+        samples = [
+            [decode(value) for _, value in it]
+            for decode, it in zip(self._decoders, self._samples, strict=True)
+        ]
+        if isinstance(metric, FixedLength):
+            lengths = [metric.commonest_length(sample) for sample in samples]
+            if len(set(filter(None, lengths))) > 1:
+                first, second = (index.name for index in self._indexes)
+                raise InputError(
+                    f'The values of "{first}" have the length {lengths[0]}, but those of "{second}" have '
+                    f"{lengths[1]}: pair indexes of like values."
+                )
+        if stored and metric.suits(stored, samples[0]):
+            return stored
+        if metric.geometry == "none" or (metric.geometry and self._rows < FEWEST_FITTED):
+            return None
+        with suppress(GeometryError):
+            fitting = metric.fit(Sample(samples[0], self._rows), self._indexes[0].method)
+            return fitting.fit(samples[0]) if fitting else None
+        return None
+
+    def _refine(self, left: Chunk, right: Chunk, candidates: Integers) -> Iterator[tuple[Floats, Integers]]:
+        step = max(16, REFINED_BYTES // left.rows[:1].nbytes)
+        step = min(step, self._metric.at_once(1))
+        for start in range(0, candidates.shape[1], step):
+            a, b = part = candidates[:, start : start + step]
+            if left.side == right.side:
+                a, b = part = part[:, left.ranks[a] != right.ranks[b]]
+            rows = left.rows[a], right.rows[b]
+            if self._metric.geometry == "none" and left.side == right.side:  # it may not be symmetric
+                turned = left.ranks[a] > right.ranks[b]
+                rows = np.where(turned, rows[1], rows[0]), np.where(turned, rows[0], rows[1])
+            if len(a):
+                distances = self._metric.paired(*rows, self._radius)
+                if (near := distances <= self._radius).any():
+                    yield distances[near], part[:, near]
+
+    def _keep(
+        self, left: Chunk, right: Chunk, found: list[tuple[Floats, Integers]], fewest: int
+    ) -> list[tuple[Floats, Integers]]:
+        """Write what was found as a run if there are so many, or else give it back in one piece."""
+        if not found:
+            return []
+        distances, (a, b) = (np.concatenate(part, axis=-1) for part in zip(*found, strict=True))
+        if len(distances) < fewest:
+            return [(distances, np.array([a, b]))]
+        keys, places = [*left.keys, *right.keys], np.array([a, b + len(left.keys)])
+        ranks = np.array([left.ranks[a], right.ranks[b]])
+        if left.side == right.side:
+            places = np.take_along_axis(places, ranks.argsort(axis=0), axis=0)
+            ranks.sort(axis=0)
+        order = np.lexsort((*ranks[::-1], distances))
+        self._spool.add_run(
+            (distance, first, second, keys[a], keys[b])
+            for part in np.array_split(order, len(order) // 4096 + 1)
+            for distance, first, second, a, b in zip(
+                distances[part].tolist(), *ranks[:, part].tolist(), *places[:, part].tolist(), strict=True
+            )
+        )
+        return []
+
+
+def _candidates(left: Chunk, right: Chunk, fit: Fit | None) -> Iterator[tuple[float, Integers]]:
+    """Rows of the two chunks that may match, with the share of `left` that is done."""
+    count = len(left.keys)
+    if fit and left.leaves and right.leaves:
+        from fmindex.mapping.near import LEAF, near_pairs
+
+        for leaf in range(len(left.leaves.heads)):
+            for found in near_pairs(left.leaves, right.leaves, fit.mapping, leaf):
+                yield min(leaf * LEAF + LEAF, left.mapped) / count, found
+    # A row that has no image may be near any other.
+    for a in range(left.mapped, count):
+        others = np.arange(a if left is right else len(right.keys))
+        yield ((a + 1) / count) ** 2, np.array([np.full(len(others), a), others])
+    if left is not right:
+        for b in range(right.mapped, len(right.keys)):
+            yield 1, np.array([np.arange(left.mapped), np.full(left.mapped, b)])

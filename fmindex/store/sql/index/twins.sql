@@ -1,0 +1,26 @@
+{# The metric and its mapping in SQL, as `m` and `mapping`. They are empty where only Python has them.
+
+   metrics/NAME.sql gives `query_type` and `public_type`, with `from_public` between them; `read`, which sets `query`
+   from the text `sent`; `functions`, which define NAME_distance; `point`, the query as the mapping takes it; and
+   `scan_share`, past which share of the rows fetching them by key costs more than a scan. It may give `declare` and
+   `prepare`, which check the query and set `problem`; `span`, as in Python; and, with a cheaper NAME_estimate,
+   `prepared`, which lists what `prepare` works out for that.
+
+   mappings/KIND.sql gives `declare` and `probe`. It may give its own `reach`, and `also`, a further test of images. #}
+{% import "metrics/" ~ metric.template ~ ".sql" if metric.in_sql else "index/parts.sql" as own_metric with context %}
+{% import "mappings/" ~ metric.mapping.kind ~ ".sql" if metric.in_sql else "index/parts.sql" as own_mapping with context %}
+{% set m, mapping = (own_metric, own_mapping) if metric.in_sql else ({}, {}) %}
+{% set apart = "fmindex." ~ metric.mapping.norm %}
+{% set prepared = m.prepared | default([]) %}
+
+{# How far a match's image may lie from this head. #}
+{% macro reach(radius, head, terms) -%}
+{% if mapping.reach is defined %}{{ mapping.reach(radius, head, terms) }}
+{%- else %}fmindex.reach({{ terms }}, {{ apart }}({{ head }}, fmindex.zero()), {{ m.span(radius, head) if m.span is defined else radius }})
+{%- endif %}
+{%- endmacro %}
+
+{# Whether an image is within `reach` of the centre, whose length is `size`. #}
+{% macro inside(image, centre) -%}
+    {{ apart }}({{ image }}, {{ centre }}) <= reach{{ " AND " ~ mapping.also(image, centre) if mapping.also is defined }}
+{%- endmacro %}

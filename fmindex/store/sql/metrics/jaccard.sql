@@ -1,0 +1,19 @@
+{% import "metrics/bits.sql" as bits with context %}
+{% set query_type, public_type, from_public, point = ix.value.members_type, ix.value.type, bits.from_public, bits.point %}
+{% set declare, functions = bits.declare, bits.functions %}
+{% set scan_share = "CASE WHEN " ~ ix.value.is_array ~ " THEN 0.6 ELSE 0.04 END" %}
+{% set read %}
+    IF {{ ix.value.is_array }} THEN query := fmindex.members(sent::{{ ix.value.type }}); ELSE {{ bits.read }} END IF;
+{% endset %}
+
+{% macro prepare() %}
+    IF NOT {{ ix.value.is_array }} THEN
+        {{ bits.prepare() }}
+    ELSIF fmindex.members(query) IS NULL THEN
+        problem := 'The query is nested or holds NULL: pass a flat array of members.';
+    END IF;
+{% endmacro %}
+
+{% macro span(radius, head) -%}
+    CASE WHEN {{ radius }} + 1e-15 < 1 THEN ({{ radius }} + 1e-15) * fmindex.l1({{ head }}, fmindex.zero()) / (1 - ({{ radius }} + 1e-15)) ELSE 1e30 END
+{%- endmacro %}
