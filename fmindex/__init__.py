@@ -5,13 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 from fmindex import metrics
 from fmindex.connection import connect
-from fmindex.errors import BusyError, Error, GeometryError, InputError, NoSuchIndexError, ServerError
+from fmindex.errors import (
+    BusyError,
+    Error,
+    GeometryError,
+    InputError,
+    MissingExtraError,
+    NoSuchIndexError,
+    ServerError,
+)
 from fmindex.index import Index
 from fmindex.metrics.user import check_metric, metric
 from fmindex.search.pairs import Pair
 from fmindex.search.server import Match
 
 if TYPE_CHECKING:
+    from fmindex.adding.add import add
     from fmindex.analysis.fastmap import FastMap
     from fmindex.analysis.stress import stress
     from fmindex.orm.declaring import SimilarityIndex
@@ -24,10 +33,12 @@ __all__ = [
     "Index",
     "InputError",
     "Match",
+    "MissingExtraError",
     "NoSuchIndexError",
     "Pair",
     "ServerError",
     "SimilarityIndex",
+    "add",
     "check_metric",
     "connect",
     "metric",
@@ -35,8 +46,9 @@ __all__ = [
     "stress",
 ]
 
-# These load scikit-learn, SciPy or SQLAlchemy's ORM, which a plain search should not wait for.
+# These load scikit-learn, SciPy, file readers or SQLAlchemy's ORM, which a plain search should not wait for.
 _LAZY = {
+    "add": "fmindex.adding.add",
     "FastMap": "fmindex.analysis.fastmap",
     "stress": "fmindex.analysis.stress",
     "SimilarityIndex": "fmindex.orm.declaring",

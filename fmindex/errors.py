@@ -13,6 +13,10 @@ class GeometryError(InputError):
     """A distance function broke the geometry that it declares."""
 
 
+class MissingExtraError(Error, ImportError):
+    """An optional library is not installed."""
+
+
 class NoSuchIndexError(Error, LookupError):
     """The database has no index of that name."""
 

@@ -182,7 +182,8 @@ class Index:
 
     def _checked(self, searcher: Search, request: Request, where: Condition | None, after: Any) -> Request:
         page = arguments.page(after, len(searcher.definition.source.keys), self._metric)
-        request = request._replace(query=self._metric.query(request.query))
+        query = searcher.recipe.query(request.query) if searcher.recipe else request.query
+        request = request._replace(query=self._metric.query(query))
         if where is None and page is None:
             return request
         kept = selects.kept_of_table(searcher.definition, where)

@@ -20,7 +20,12 @@ VERSION = int(os.environ.get("FMINDEX_TEST_POSTGRES", "18"))
 ROLES = ("owner", "reader", "writer")
 
 settings.register_profile(
-    "seeded", phases=[Phase.explicit, Phase.generate], derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    phases=[Phase.explicit, Phase.generate],
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 _numbers = count()

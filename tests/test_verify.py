@@ -16,7 +16,7 @@ no_geometry = fmindex.metric(geometry="none")(l2)
 def test_a_sound_index_passes_whatever_state_it_is_in(db, metric):
     db.sql("CREATE TABLE item (id int, v float8[])")
     index = db.index(metric, key="id", fit=False)
-    assert index.verify(db.engine) == (0, 0, [], None)
+    assert index.verify(db.engine)[:3] == (0, 0, [])
     db.insert([*enumerate(POINTS[:200]), (1, POINTS[200]), (500, None), (501, [1]), (502, [0] * 30)])
     for change in (
         "SELECT",
@@ -24,14 +24,14 @@ def test_a_sound_index_passes_whatever_state_it_is_in(db, metric):
         "UPDATE item SET id = NULL WHERE id = 30",
     ):
         db.sql(change)
-        assert index.verify(db.engine) == (203, 20, [], None)
+        assert index.verify(db.engine)[:3] == (203, 20, [])
         index.reindex(db.engine)
-    assert index.verify(db.engine) == (203, 20, [], None)
+    assert index.verify(db.engine)[:3] == (203, 20, [])
 
 
 def test_strings_pass(db):
     db.items([f"w{n * n}" for n in range(300)], "text")
-    assert db.index("levenshtein").verify(db.engine) == (300, 20, [], None)
+    assert db.index("levenshtein").verify(db.engine)[:3] == (300, 20, [])
 
 
 @pytest.mark.parametrize("metric", ["l2", own_l2])

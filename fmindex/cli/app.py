@@ -6,7 +6,7 @@ import sys
 import typer
 
 import fmindex
-from fmindex.cli import db, demo, indexes, output, reindex, search, status
+from fmindex.cli import add, db, demo, indexes, output, pairs, reindex, search, status
 
 app = typer.Typer(
     help=fmindex.__doc__,
@@ -17,7 +17,9 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(indexes.create)
+app.command()(add.add)
 app.command(context_settings={"ignore_unknown_options": True})(search.search)  # a query may start with -
+app.command()(pairs.pairs)
 app.command()(reindex.reindex)
 app.command()(status.status)
 app.command()(status.verify)

@@ -6,7 +6,7 @@ import typer
 
 import fmindex
 from fmindex.cli import options, output
-from fmindex.cli.options import Dsn, Imports, Json, Name
+from fmindex.cli.options import Dsn, Geometry, Imports, Json, Method, Name
 from fmindex.cli.reindex import reindex_one
 from fmindex.store import objects, schema
 from fmindex.store.session import connected
@@ -17,20 +17,21 @@ def create(
     name: Name,
     table: Annotated[str, typer.Option(help="The table, or schema.table.")],
     column: Annotated[str, typer.Option(help="The column to index.")],
-    metric: Annotated[
-        str, typer.Option(help=f"{', '.join(fmindex.metrics.BUILT_IN)}, or an imported function.")
-    ],
+    metric: Annotated[str, typer.Option(help=options.METRICS)],
     key: Annotated[
         list[str] | None, typer.Option(help="A key column, if not the primary key. Repeatable.")
     ] = None,
-    method: Annotated[str, typer.Option(help="auto, fastmap or svd.")] = "auto",
+    method: Method = None,
+    geometry: Geometry = None,
     dsn: Dsn = None,
     imports: Imports = None,
     as_json: Json = False,
 ) -> None:
     """Create an index, and index the table's rows."""
-    chosen = options.own_metrics(imports).get(metric, metric)
-    index = fmindex.Index(name, table=table, column=column, metric=chosen, key=key, method=method.lower())
+    chosen = options.chosen_metric(metric, geometry, options.own_metrics(imports))
+    index = fmindex.Index(
+        name, table=table, column=column, metric=chosen, key=key, method=(method or "auto").lower()
+    )
     engine = options.server(context, dsn)
     index.create(engine)
     try:

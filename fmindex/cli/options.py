@@ -4,13 +4,15 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from sqlalchemy import Engine
 
 import fmindex
 from fmindex.errors import InputError
+from fmindex.metrics.base import Metric
+from fmindex.metrics.sql_function import PREFIX
 from fmindex.metrics.user import UserMetric
 from fmindex.store import catalog
 from fmindex.store.session import connected
@@ -24,6 +26,10 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 Imports = Annotated[
     list[str] | None, typer.Option("--import", metavar="MODULE", help="Load your own metrics from here.")
 ]
+Method = Annotated[str | None, typer.Option(help="How to map: auto, fastmap, svd, dft or paa.")]
+Geometry = Annotated[str | None, typer.Option(help="Of a SQL function: euclidean, metric or none.")]
+Html = Annotated[Path | None, typer.Option(metavar="OUT", help="Also write a page that shows the matches.")]
+METRICS = f"{', '.join(fmindex.metrics.BUILT_IN)}, dtw(window=N), an imported function, or sql:FUNCTION."
 
 
 def server(context: typer.Context, dsn: str | None) -> Engine:
@@ -60,6 +66,14 @@ def own_metrics(modules: list[str] | None) -> dict[str, UserMetric]:
             ) from error
         found |= {member.name: member for member in members if isinstance(member, UserMetric)}
     return found
+
+
+def chosen_metric(name: str, geometry: Any, functions: dict[str, UserMetric]) -> Metric:
+    if geometry is None:
+        return fmindex.metrics.resolve(functions.get(name, name))
+    if not name.startswith(PREFIX):
+        raise InputError("--geometry is for a SQL function: name it like --metric sql:schema.function.")
+    return fmindex.metrics.stored(name, geometry.lower())
 
 
 def open_index(engine: Engine, name: str, functions: dict[str, UserMetric]) -> fmindex.Index:

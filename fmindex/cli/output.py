@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,10 +17,18 @@ def result(as_json: bool, record: Mapping[str, Any], sentence: str) -> None:
     print(json.dumps(dict(record), default=str) if as_json else sentence, flush=True)
 
 
+def records(rows: Iterable[Mapping[str, Any]]) -> None:
+    sys.stdout.writelines(json.dumps(row, default=str) + "\n" for row in rows)
+
+
+def lines(rows: Iterable[Iterable[Any]]) -> None:
+    sys.stdout.writelines("\t".join(map(shown, row)) + "\n" for row in rows)
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    lines = [[shown(cell) for cell in line] for line in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
+    cells = [[shown(cell) for cell in line] for line in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 

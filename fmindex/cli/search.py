@@ -1,14 +1,16 @@
 """The search command."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from fmindex import metrics
 from fmindex.cli import options, output
-from fmindex.cli.options import Dsn, Imports, Json, Name
+from fmindex.cli.options import Dsn, Html, Imports, Json, Name
+from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
-from fmindex.store import catalog
-from fmindex.store.calls import Calls
+from fmindex.search.server import Explanation, Match
 from fmindex.store.session import connected
 
 
@@ -16,7 +18,7 @@ def search(
     context: typer.Context,
     name: Name,
     query: Annotated[
-        str | None, typer.Argument(metavar="[QUERY]", help="Text, or a vector like [1, 2, 3].")
+        str | None, typer.Argument(metavar="[QUERY]", help="A file, text, or a vector like [1, 2, 3].")
     ] = None,
     radius: Annotated[float | None, typer.Option(help="Find the rows at most this far away.")] = None,
     k: Annotated[int | None, typer.Option("-k", help="Find this many nearest rows.")] = None,
@@ -26,6 +28,10 @@ def search(
     explain: Annotated[
         bool, typer.Option("--explain", help="Show the SQL, and what each stage left.")
     ] = False,
+    inexact: Annotated[
+        bool, typer.Option("--inexact", help='Under the geometry "none", go by FastMap, and maybe miss rows.')
+    ] = False,
+    html: Html = None,
     dsn: Dsn = None,
     imports: Imports = None,
     as_json: Json = False,
@@ -38,29 +44,60 @@ def search(
     engine = options.server(context, dsn)
     index = options.open_index(engine, name, options.own_metrics(imports))
     with connected(engine, f'search "{name}"') as connection:
-        calls = Calls(catalog.entry(connection, name).definition)
-        value = (
-            calls.value_of_row(connection, row or ())
-            if query is None
-            else calls.value_of_text(connection, query)
-        )
+        rows = Rows(connection, name)
+        given, value = _query(rows, query, row or [])
         if explain:
-            explanation = index.explain(connection, value, radius=radius, k=k)
+            explanation = index.explain(connection, value, radius=radius, k=k, exact=not inexact)
             matches = explanation.matches
         elif k is not None:
-            matches = index.nearest(connection, value, k)
+            matches = index.nearest(connection, value, k, exact=not inexact)
         elif radius is not None:
-            matches = index.within(connection, value, radius)
+            matches = index.within(connection, value, radius, exact=not inexact)
+        _print(rows, matches, as_json)
+        if explain:
+            _print_explanation(explanation, as_json)
+        if html:
+            from fmindex.cli import page
 
-    keys = [key.name for key in calls.definition.source.keys]
+            items = [(page.of_query(rows, given, metrics.resolve(index.metric).query(value)), "the query")]
+            items += [
+                (page.of_row(rows, key), f"distance {it:.6g}") for key, it in matches[: page.MOST_ITEMS]
+            ]
+            title = f"{name}: {len(matches):,} matches"
+            page.write(html, title, [page.Group("", items)], len(matches) + 1 - len(items))
+
+
+def _query(rows: Rows, typed: str | None, key: list[str]) -> tuple[Any, Any]:
+    """What was given, and its value."""
+    if typed is None:
+        return Path(key[0]) if rows.is_by_file else None, rows.calls.value_of_row(rows.connection, key)
+    recipe = rows.recipe
+    path = Path(typed)
+    if recipe and (recipe.is_by_file or (recipe.takes(path) and (recipe.form != "text" or path.is_file()))):
+        return path, recipe.query(path)
+    value = rows.calls.value_of_text(rows.connection, typed)
+    return typed, recipe.query(value) if recipe else value
+
+
+def _print(rows: Rows, matches: list[Match], as_json: bool) -> None:
+    origins = rows.origins(match.key for match in matches) if rows.origin_names else {}
+    lines = [(match, origins[match.key] if origins else {}) for match in matches]
     if as_json:
-        for match in matches:
-            output.result(as_json, match._asdict(), "")
-    else:
-        rows = [(*(match.key if len(keys) > 1 else [match.key]), match.distance) for match in matches]
-        output.table([*keys, "distance"], rows)
-    if explain:
-        stages = "\n".join(f"{stage:<8} {count:>10,}" for stage, count in explanation.stages.items())
-        scanned = f"\nScanned, as {explanation.scanned_because}." if explanation.scanned_because else ""
-        record = {name: part for name, part in explanation._asdict().items() if name != "matches"}
-        output.result(as_json, record, f"\n{explanation.sql}\n\nLeft after each stage:\n{stages}{scanned}")
+        for match, origin in lines:
+            output.result(as_json, match._asdict() | origin, "")
+        return
+    shown = [name for name in rows.origin_names if any(origin[name] is not None for _, origin in lines)]
+    output.table(
+        [*rows.key_names, "distance", *shown],
+        [
+            (*rows.parts(key), distance, *(origin[name] for name in shown))
+            for (key, distance), origin in lines
+        ],
+    )
+
+
+def _print_explanation(explanation: Explanation, as_json: bool) -> None:
+    stages = "\n".join(f"{stage:<8} {count:>10,}" for stage, count in explanation.stages.items())
+    scanned = f"\nScanned, as {explanation.scanned_because}." if explanation.scanned_because else ""
+    record = {name: part for name, part in explanation._asdict().items() if name != "matches"}
+    output.result(as_json, record, f"\n{explanation.sql}\n\nLeft after each stage:\n{stages}{scanned}")

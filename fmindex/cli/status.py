@@ -48,6 +48,8 @@ def verify(
     with output.progress_bars(name) as progress:
         found = index.verify(engine, progress=progress)
     sound = f"{name}: sound. {found.rows:,} rows were checked, and {found.searches} searches equal a scan."
+    if found.recall is not None:
+        sound += f" Inexact searches found {found.recall:.0%} of the nearest rows."
     if as_json or not found.problems:
         output.result(as_json, {"name": name, **found._asdict()}, sound)
     for problem in found.problems:

@@ -67,17 +67,25 @@ class ModelIndex(Generic[T]):
         *,
         where: Condition | None = None,
         after: After = None,
+        exact: bool = True,
     ) -> list[tuple[T, float]]:
         """The entities at most `radius` from the query, with their distances."""
-        return self._run(
-            session, self._request(query, arguments.radius(radius, self._metric), None, where, after), where
-        )
+        request = self._request(query, arguments.radius(radius, self._metric), None, where, after)
+        return self._run(session, request._replace(exact=exact), where)
 
     def nearest(
-        self, session: AnySession, query: Any, k: int, *, where: Condition | None = None, after: After = None
+        self,
+        session: AnySession,
+        query: Any,
+        k: int,
+        *,
+        where: Condition | None = None,
+        after: After = None,
+        exact: bool = True,
     ) -> list[tuple[T, float]]:
         """The `k` entities nearest to the query, with their distances."""
-        return self._run(session, self._request(query, None, arguments.count(k), where, after), where)
+        request = self._request(query, None, arguments.count(k), where, after)
+        return self._run(session, request._replace(exact=exact), where)
 
     async def awithin(
         self,
@@ -87,8 +95,11 @@ class ModelIndex(Generic[T]):
         *,
         where: Condition | None = None,
         after: After = None,
+        exact: bool = True,
     ) -> list[tuple[T, float]]:
-        return await _plain(session).run_sync(self.within, query, radius, where=where, after=after)
+        return await _plain(session).run_sync(
+            self.within, query, radius, where=where, after=after, exact=exact
+        )
 
     async def anearest(
         self,
@@ -98,8 +109,9 @@ class ModelIndex(Generic[T]):
         *,
         where: Condition | None = None,
         after: After = None,
+        exact: bool = True,
     ) -> list[tuple[T, float]]:
-        return await _plain(session).run_sync(self.nearest, query, k, where=where, after=after)
+        return await _plain(session).run_sync(self.nearest, query, k, where=where, after=after, exact=exact)
 
     def select_within(
         self, query: Any, radius: float, *, where: Condition | None = None, after: After = None

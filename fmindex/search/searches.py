@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import Connection, Engine
 
 from fmindex.errors import InputError, ServerError
+from fmindex.media.recipe import Recipe
 from fmindex.metrics.base import Metric
 from fmindex.search.client import ClientSearch
 from fmindex.search.server import Search
@@ -15,8 +16,8 @@ from fmindex.store.definition import Definition
 from fmindex.store.session import Bind, connected
 
 
-def search_for(definition: Definition, metric: Metric) -> Search:
-    return (Search if metric.in_sql else ClientSearch)(definition, metric)
+def search_for(definition: Definition, metric: Metric, recipe: Recipe | None = None) -> Search:
+    return (Search if metric.in_sql else ClientSearch)(definition, metric, recipe)
 
 
 def require_metric(stored: Definition, mine: Metric) -> None:
@@ -44,9 +45,10 @@ class Searches:
             with connected(bind, f'search "{self._name}"') as connection:
                 search = self._ready.get(connection.engine)
                 if search is None:
-                    stored = catalog.entry(connection, self._name).definition
-                    require_metric(stored, self._metric)
-                    search = self._ready[connection.engine] = search_for(stored, self._metric)
+                    entry = catalog.entry(connection, self._name)
+                    require_metric(entry.definition, self._metric)
+                    search = search_for(entry.definition, self._metric, Recipe.of_comment(entry.comment))
+                    self._ready[connection.engine] = search
                 yield connection, search
         except (InputError, ServerError):
             self.forget()  # the index may have been dropped, renamed or made anew

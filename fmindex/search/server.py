@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
+from fmindex.media.recipe import Recipe
 from fmindex.metrics.base import Metric
 from fmindex.store.calls import Calls, Report
 from fmindex.store.definition import Definition
@@ -27,7 +28,8 @@ class Explanation(NamedTuple):
 
 
 class Search:
-    def __init__(self, definition: Definition, metric: Metric) -> None:
+    def __init__(self, definition: Definition, metric: Metric, recipe: Recipe | None) -> None:
+        self.recipe = recipe
         self.definition = definition
         self._calls = Calls(definition)
         self._metric = metric

@@ -21,16 +21,16 @@ _POINT = 1 << 31
 _NO_VECTOR = np.empty(0)
 
 
-def vector(array: bytes) -> NDArray[Any]:
+def vector(sent: bytes) -> NDArray[Any]:
     """The numbers of a real[] or float8[], as a view. One that is nested or has a NULL gives none."""
-    if len(array) <= _ARRAY.size:
+    if len(sent) <= _ARRAY.size:
         return _NO_VECTOR
-    dimensions, _, element, length, _ = _ARRAY.unpack_from(array)
+    dimensions, _, element, length, _ = _ARRAY.unpack_from(sent)
     dtype = _ELEMENTS[element]
     step = 4 + dtype.itemsize
-    if dimensions != 1 or len(array) != _ARRAY.size + length * step:
+    if dimensions != 1 or len(sent) != _ARRAY.size + length * step:
         return _NO_VECTOR
-    return np.ndarray(length, dtype, array, _ARRAY.size + 4, (step,))
+    return np.ndarray(length, dtype, sent, _ARRAY.size + 4, (step,))
 
 
 def pgvector(sent: bytes) -> NDArray[Any]:
@@ -51,6 +51,14 @@ def field(content: bytes) -> bytes:
 
 def array_field(element_type: int, elements: NDArray[np.uint8]) -> bytes:
     return field(_ARRAY.pack(1, 0, element_type, len(elements), 1) + elements.tobytes())
+
+
+def float_array(numbers: NDArray[Any], single: bool) -> bytes:
+    """A real[] or a float8[]."""
+    element = REAL if single else DOUBLE
+    elements = np.empty(len(numbers), [("size", ">i4"), ("number", _ELEMENTS[element])])
+    elements["size"], elements["number"] = _ELEMENTS[element].itemsize, numbers
+    return _ARRAY.pack(1, 0, element, len(numbers), 1) + elements.tobytes()
 
 
 def number_fields(numbers: NDArray[Any], kind: type[np.number[Any]]) -> NDArray[np.uint8]:

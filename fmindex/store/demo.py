@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
@@ -28,7 +27,7 @@ def load(connection: Connection, rows: NDArray[Any]) -> None:
     with driver(connection).cursor() as cursor, cursor.copy(sql.copy().encode()) as copy:
         copy.write(binary.COPY_START)
         for number, row in enumerate(rows):
-            pixels = binary.array_field(binary.REAL, binary.number_fields(row, np.float32))
+            pixels = binary.field(binary.float_array(row, single=True))
             copy.write((2).to_bytes(2) + binary.field(number.to_bytes(4)) + pixels)
         copy.write(binary.COPY_END)
     run(connection, sql.analyze())

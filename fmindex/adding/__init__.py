@@ -1,0 +1,1 @@
+"""From files or values to an index, with no table made beforehand."""

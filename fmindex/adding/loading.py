@@ -1,0 +1,158 @@
+"""Loading files and values. Each file is added whole or not at all."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, count, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fmindex.adding import files
+from fmindex.adding.files import File, Skipped
+from fmindex.adding.target import Target
+from fmindex.errors import InputError
+from fmindex.media import formats
+from fmindex.media.recipe import SUFFIXES, Recipe, why_unreadable
+from fmindex.media.rows import Chosen
+from fmindex.media.sheet import Batch, Block, Sheet
+from fmindex.progress import Progress
+
+COMMITTED_FILES = 256
+
+OnSkip = Callable[[str, str], None]  # a file, and why
+
+
+class Loaded(NamedTuple):
+    """Counts of files, and then of the rows that were written."""
+
+    added: int
+    unchanged: int
+    skipped: int
+    passed_over: int
+    gone: int
+    rows: int
+
+
+class _Unreadable(Exception):
+    """Ends a file's transaction."""
+
+
+def load_files(
+    target: Target, paths: Sequence[Path], prune: bool, on_skip: OnSkip, progress: Progress
+) -> Loaded:
+    listing = files.listing(paths, target.recipe)
+    if not (listing.files or listing.skipped or target.table):
+        kind = target.recipe.kind
+        raise InputError(
+            f"No file there can be added as {kind}: those end in {SUFFIXES[kind].replace(' ', ', ')}."
+        )
+    for skipped in listing.skipped:
+        on_skip(*skipped)
+    with target.transaction() as connection:
+        known = target.table.stamps(connection) if target.table else {}
+    due = [file for file in listing.files if known.get(file.path) != file.stamp]
+    added = rows = 0
+    for done, outcome in enumerate((_by_file if target.recipe.is_by_file else _by_row)(target, due), 1):
+        if isinstance(outcome, Skipped):
+            on_skip(*outcome)
+        else:
+            added, rows = added + 1, rows + outcome
+        progress("Reading", done, len(due))
+    gone = listing.gone(known)
+    if target.table:
+        with target.writing(target.recipe, [], gone if prune else []) as (connection, table):
+            if rows:
+                table.analyze(connection)
+    unchanged, failed = len(listing.files) - len(due), len(listing.skipped) + len(due) - added
+    return Loaded(added, unchanged, failed, listing.passed_over, len(gone), rows)
+
+
+def load_values(target: Target, values: Iterable[Any], labels: Iterable[Any] | None) -> None:
+    if hasattr(values, "__array__"):  # a data frame's values are its rows
+        sheet = formats.of_arrays(None, [np.asarray(values)])
+    else:
+        items, starts = iter(values), count(1, formats.ROWS_AT_ONCE)
+        parts = iter(lambda: list(islice(items, formats.ROWS_AT_ONCE)), [])
+        sheet = Sheet(
+            None, (Block([*range(at, at + len(it))], [it]) for it, at in zip(parts, starts, strict=False))
+        )
+    start = list(islice(sheet.blocks, 1))
+    if not start and not target.table:
+        raise InputError("There are no values: pass at least one.")
+    recipe = target.recipe
+    blocks: Iterator[Block] = chain(start, sheet.blocks)
+    if labels is not None:
+        blocks = _labelled(blocks, iter(labels))
+    if not start:
+        batches: Iterator[tuple[Recipe, Batch]] = iter([])
+    elif recipe.form == "object" or (
+        recipe.form is None and isinstance(start[0].columns[0][0], dict | bytes)
+    ):
+        recipe = replace(recipe, form="object")
+        batches = (
+            (
+                recipe,
+                Batch(
+                    it.places, it.columns[1] if labels is not None else [None] * len(it.places), it.columns[0]
+                ),
+            )
+            for it in blocks
+        )
+    else:
+        batches = recipe.of_sheet(
+            Chosen(Sheet(None, blocks), recipe.form, ["1"], [] if labels is None else ["2"])
+        )
+    _write(target, batches, None)
+    with target.writing(target.recipe, [], []) as (connection, table):
+        table.analyze(connection)
+
+
+def _labelled(blocks: Iterator[Block], labels: Iterator[Any]) -> Iterator[Block]:
+    matched = True
+    for block in blocks:
+        own = [None if label is None else str(label) for label in islice(labels, len(block.places))]
+        if not (matched := len(own) == len(block.places)):
+            break
+        yield block._replace(columns=[*block.columns, own])
+    if not matched or list(islice(labels, 1)):
+        raise InputError("There are not as many labels as values: give one for each.")
+
+
+def _by_file(target: Target, due: Sequence[File]) -> Iterator[Skipped | int]:
+    """For each file, why it was skipped or how many rows it gave."""
+    outcomes = files.features(due, target.recipe)
+    for first in outcomes:
+        rows = []
+        for file, value in chain([first], islice(outcomes, COMMITTED_FILES - 1 if target.table else 0)):
+            if not isinstance(value, Skipped):
+                rows.append((file.path, value, file.stamp))
+            yield value if isinstance(value, Skipped) else 1
+        if rows:
+            with target.writing(target.recipe, [rows[0][1]], [row[0] for row in rows]) as (connection, table):
+                table.write_files(connection, rows)
+
+
+def _by_row(target: Target, due: Sequence[File]) -> Iterator[Skipped | int]:
+    for file in due:
+        try:
+            yield _write(target, _read(target, file), file)
+        except _Unreadable as error:
+            yield Skipped(file.path, str(error))
+
+
+def _read(target: Target, file: File) -> Iterator[tuple[Recipe, Batch]]:
+    try:
+        yield from target.recipe.read(Path(file.path), tell=target.table is None)
+    except Exception as error:
+        raise _Unreadable(why_unreadable(error)) from error
+
+
+def _write(target: Target, batches: Iterator[tuple[Recipe, Batch]], file: File | None) -> int:
+    rows = 0
+    for recipe, first in islice(batches, 1):
+        with target.writing(recipe, first.values, [file.path] if file else []) as (connection, table):
+            for batch in chain([first], (batch for _, batch in batches)):
+                table.write_rows(connection, batch, *(file or (None, None)))
+                rows += len(batch.places)
+    return rows

@@ -1,0 +1,92 @@
+"""The add command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fmindex.cli import options, output
+from fmindex.cli.options import Dsn, Geometry, Imports, Json, Method, Name
+from fmindex.cli.reindex import reindex_one
+from fmindex.errors import InputError
+from fmindex.store import catalog
+from fmindex.store.session import connected
+
+SOME_SKIPPED = 3
+
+
+def add(
+    context: typer.Context,
+    name: Name,
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of them.", readable=False)
+    ],
+    kind: Annotated[
+        str | None, typer.Option("--as", metavar="KIND", help="image, sound, series or rows.")
+    ] = None,
+    metric: Annotated[str | None, typer.Option(help=options.METRICS)] = None,
+    features: Annotated[
+        str | None, typer.Option(help="Of an image: hash (the default) or histogram.")
+    ] = None,
+    window: Annotated[int | None, typer.Option(help="Cut each series into pieces this long.")] = None,
+    step: Annotated[int | None, typer.Option(help="How far apart the pieces start. Else 1.")] = None,
+    normalise: Annotated[
+        bool, typer.Option("--normalise", "--normalize", help="Bring each series to mean 0 and deviation 1.")
+    ] = False,
+    columns: Annotated[
+        str | None, typer.Option(metavar="A,B", help="The values, by name or by number from 1.")
+    ] = None,
+    label: Annotated[str | None, typer.Option(metavar="A,B", help="The columns that label a row.")] = None,
+    header: Annotated[bool | None, typer.Option(help="Whether the first row names the columns.")] = None,
+    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark: . or ,")] = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Delete the rows of files that are gone.")] = False,
+    method: Method = None,
+    geometry: Geometry = None,
+    dsn: Dsn = None,
+    imports: Imports = None,
+    as_json: Json = False,
+) -> None:
+    """Make a table from files, or bring it up to date, and index it."""
+    from fmindex.adding.loading import load_files
+    from fmindex.adding.target import Target
+
+    engine, functions = options.server(context, dsn), options.own_metrics(imports)
+    with connected(engine, f'add to "{name}"') as connection:
+        stored = [entry.definition.metric_name for entry in catalog.entries(connection, name)]
+    target = Target(
+        engine,
+        name,
+        options.chosen_metric(metric, geometry, functions) if metric else functions.get("".join(stored)),
+        method and method.lower(),
+        kind=kind and kind.lower(),
+        features=features and features.lower(),
+        window=window,
+        step=step,
+        normalise=normalise or None,
+        columns=columns and columns.split(","),
+        label=label and label.split(","),
+        header=header,
+        decimal=decimal,
+    )
+    if not (kind or target.table):
+        raise InputError("Say what the files are: pass --as image, sound, series or rows.")
+
+    def on_skip(path: str, reason: str) -> None:
+        output.say(f"fmindex: skipped {output.shown(path)}. {output.shown(reason)}")
+        if as_json:
+            output.result(True, {"name": name, "path": path, "error": reason}, "")
+
+    with output.progress_bars(name) as progress:
+        loaded = load_files(target, paths, prune, on_skip, progress)
+    index = target.require_index()
+    counts = {
+        "unchanged": loaded.unchanged,
+        "skipped": loaded.skipped,
+        "of other types": loaded.passed_over,
+        "gone, and deleted here" if prune else "gone, but kept here until --prune": loaded.gone,
+    }
+    others = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
+    sentence = f"{name}: read {loaded.added:,} files into {loaded.rows:,} rows{others}."
+    output.result(as_json, {"name": name, **loaded._asdict()}, sentence)
+    reindex_one(engine, index, as_json)
+    raise typer.Exit(SOME_SKIPPED if loaded.skipped else 0)
