@@ -15,7 +15,7 @@ test: | $(UV)
 	$(RUN) pytest --numprocesses auto --maxprocesses 4
 
 bench: | $(UV)
-	$(RUN) python -m benchmarks $(ARGS)
+	$(RUN) --group bench python -m benchmarks $(ARGS)
 
 # Some systems ship Python without pip, and others without venv.
 .tools/bin/uv:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks import application, breadth, fashion
+from benchmarks import accuracy, application, breadth, calls, data, fashion, metrics, pairs
 from benchmarks.database import Database
 from fmindex.embedded.server import Server
 
@@ -17,6 +17,17 @@ PARTS = {
     "cosine": breadth.cosine,
     "words": breadth.words,
     "sizes": breadth.sizes,
+    "l1": metrics.l1,
+    "inner_product": metrics.inner_product,
+    "bits": metrics.bits,
+    "sets": metrics.sets,
+    "haversine": metrics.haversine,
+    "dtw": metrics.dtw,
+    "pairs": pairs.run,
+    "calls": calls.run,
+    "ucr": accuracy.ucr,
+    "icons": accuracy.icons,
+    "digits": accuracy.digits,
     "command": breadth.command,
     "orm": application.orm,
     "where": application.where,
@@ -39,7 +50,10 @@ def main(names: list[str]) -> None:
         print("Searches are in milliseconds: the median, and in brackets the 95th percentile.")
         for name in names or PARTS:
             with Database(server.url) as db:
-                PARTS[name](db)
+                try:
+                    PARTS[name](db)
+                except data.Missing as missing:
+                    print(f"\nThe part {name} was not run: {missing}.")
     finally:
         server.stop()
         shutil.rmtree(home)

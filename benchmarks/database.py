@@ -56,11 +56,20 @@ class Database(ExitStack):
             self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
         )
 
-    def make(self, table: str, kind: str, values: Sequence[Any] | NDArray[Any], *more_columns: str) -> None:
+    def make(
+        self,
+        table: str,
+        kind: str,
+        values: Sequence[Any] | NDArray[Any],
+        *more_columns: str,
+        plain: bool = False,
+    ) -> None:
         """A table with the column `v`, and row numbers as keys."""
         self.client.execute(
             f"CREATE TABLE {table} ({', '.join(['id int PRIMARY KEY', f'v {kind}', *more_columns])})"
         )
+        if plain:
+            self.client.execute(f"ALTER TABLE {table} ALTER v SET STORAGE PLAIN")
         self.copy(table, kind, values)
         self.client.execute(f"VACUUM (ANALYZE, FREEZE) {table}")
         self.client.execute("CHECKPOINT")
@@ -69,7 +78,9 @@ class Database(ExitStack):
         with self.client.cursor().copy(f"COPY {table} (id, v) FROM STDIN (FORMAT binary)") as copy:
             copy.set_types(["int4", kind.partition("(")[0].replace("real", "float4")])
             for key, value in enumerate(values, first):
-                copy.write_row([key, value.astype(float).tolist() if kind == "real[]" else value])
+                copy.write_row(
+                    [key, value.astype(float).tolist() if kind in ("real[]", "float8[]") else value]
+                )
 
     def build(self, name: str, table: str, metric: str = "l2", method: str = "auto") -> Built:
         """Create an index, and run its first reindex in a process whose memory can be told apart."""

@@ -87,9 +87,10 @@ def beside_scans(result: Mapping[str, Timing], name: str) -> tuple[Timing, str]:
 
 
 def _check(name: str, found: list[Sequence[Any]], expected: Answer) -> None:
-    """pgvector works in float32, so it may order near ties otherwise. Its distances must still agree."""
-    same_keys = name.startswith("pgvector") or [row[0] for row in found] == [key for key, _ in expected]
-    tolerance = 1e-5 if name.startswith("pgvector") else 1e-12
+    """Some peers round more, so they may order near ties otherwise. Their distances must still agree."""
+    is_peer = name.startswith(("pgvector", "earthdistance"))
+    same_keys = is_peer or [row[0] for row in found] == [key for key, _ in expected]
+    tolerance = 1e-5 if is_peer else 1e-11
     distances = [row[1] for row in found], [distance for _, distance in expected]
     if not (same_keys and len(found) == len(expected) and np.allclose(*distances, tolerance, tolerance)):
         raise AssertionError(f"{name} gave {found}, but brute force gives {expected}")

@@ -1,9 +1,10 @@
 """CSV and its kin, as spreadsheets and people save them."""
 
 import csv
+import logging
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, islice, pairwise, zip_longest
 from statistics import median_low
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ SEPARATORS = "\t;,| "
 HEAD_LINES = 100
 CELLS_AT_ONCE = 1 << 19
 NAMES = LABEL_NAMES - {""} | LATITUDES | {"word", "text", "title", "value", "string", "hash"}
+TOTALS = {"total", "totals", "grand total"}
 
 T = TypeVar("T")
 Line = tuple[int, list[str]]
@@ -31,7 +33,7 @@ def read(file: Iterator[str], header: bool | None, point: str | None, named: Col
     if not head:
         return Sheet(None, iter([]))
     numeric = _numeric_columns([cells for _, cells in head])
-    titles = _count_titles([cells for _, cells in head], numeric)
+    titles = _count_titles([cells for _, cells in head], numeric) or _lines_above_a_list(head)
     first = head[titles][1]
     if header is None:
         header = _is_header(
@@ -46,9 +48,12 @@ def read(file: Iterator[str], header: bool | None, point: str | None, named: Col
     ):
         raise InputError(f"{','.join(first)} may be one number or two: pass --decimal , or --decimal .")
     body = head[titles + header :]
+    if header and body and {cell.strip() for cell in body[0][1]} <= {"", "-"}:  # in the place of units
+        del body[0]
     cells = (row[column] for _, row in body for column in numeric if column < len(row))
     names = [cell.removeprefix("# ").strip() for cell in first] if header else None
-    return Sheet(names, _blocks(chain(body, lines)), point or numerals.decimal_mark(cells, separator))
+    rows = _without_total(chain(body, lines)) if numeric else chain(body, lines)
+    return Sheet(names, _blocks(rows), point or numerals.decimal_mark(cells, separator))
 
 
 def _lines(text: Iterable[str], separator: str) -> Iterator[Line]:
@@ -58,7 +63,7 @@ def _lines(text: Iterable[str], separator: str) -> Iterator[Line]:
         for cells in reader:
             while cells and not cells[-1].strip():
                 cells.pop()
-            if cells:
+            if cells and not (len(cells) == 1 and cells[0].startswith(("```", "sep="))):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"Line {reader.line_num} is no CSV ({error}): look for an open quote.") from None
@@ -108,6 +113,22 @@ def _count_titles(rows: list[list[str]], numeric: list[int]) -> int:
         elif len(row) >= max(width // 2 + 1, min(width, 2)) or _has_numbers(row, numeric):
             return place
     return 0
+
+
+def _lines_above_a_list(head: list[Line]) -> int:
+    """A title above one column of text shows only by the gap or the comment mark before a usual header."""
+    for place, ((above, title), (line, cells)) in enumerate(pairwise(head[:10]), 1):
+        if len(cells) == 1 and cells[0].lower() in NAMES and (line > above + 1 or title[0].startswith("#")):
+            return place
+    return 0
+
+
+def _without_total(lines: Iterator[Line]) -> Iterator[Line]:
+    for (line, cells), following in pairwise(chain(lines, [None])):  # type: ignore[misc]
+        if following or not TOTALS & {cell.strip(" :").lower() for cell in cells[:2]}:
+            yield line, cells
+        else:
+            logging.getLogger("fmindex").info("Line %d is a total, and is left out.", line)
 
 
 def _is_header(row: list[str], numeric: list[int], named: set[str], body: list[list[str]]) -> bool:
