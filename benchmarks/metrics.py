@@ -186,9 +186,30 @@ def _race(
         "SQL": db.sql(f"SELECT * FROM fmindex.{index.name}_nearest(%b, {K})", sent),
         "Python": lambda n: index.nearest(db.connection, queries[n], K),
     }
+    loading = timing.seconds(lambda: index.load(db.connection))
     result = timing.race({**scans, **ours}, [timing.best(row, K) for row in distances])
     peer = min(scans, key=lambda name: result[name].median)
     times = [(result[way], timing.times_faster(result[peer].median, result[way].median)) for way in ours]
-    header = ("Metric", "Rows", "Fastest scan", "Its time", "SQL", "×", "Python", "×", "`reindex`, s")
-    line = (f"`{metric}`", title, peer, result[peer], *times[0], *times[1], f"{built.seconds:.1f}")
+    header = (
+        "Metric",
+        "Rows",
+        "Fastest scan",
+        "Its time",
+        "SQL",
+        "×",
+        "Python",
+        "×",
+        "`reindex`, s",
+        "`load`, s",
+    )
+    line = (
+        f"`{metric}`",
+        title,
+        peer,
+        result[peer],
+        *times[0],
+        *times[1],
+        f"{built.seconds:.1f}",
+        f"{loading:.1f}",
+    )
     timing.table(f"{metric}, {K} nearest", header, [line])

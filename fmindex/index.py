@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from numbers import Real
 from typing import Any, Self
 
 from sqlalchemy import Engine
@@ -23,6 +24,8 @@ from fmindex.store.selects import Condition, Request
 from fmindex.store.session import Bind, connected
 from fmindex.verify import Verified, verify
 
+MEMORY_MB = 256
+
 
 @dataclass(frozen=True)
 class Index:
@@ -30,6 +33,7 @@ class Index:
 
     `metric` is a name, an object from `fmindex.metrics`, or a function declared with `@fmindex.metric`. `key`
     names the columns that identify a row, where the primary key does not. `method` picks the mapping.
+    Once searches have taken longer than loading would, they keep a summary of the rows in up to `memory_mb`.
     """
 
     name: str
@@ -40,19 +44,24 @@ class Index:
     key: str | Sequence[str] | None = None
     schema: str | None = None
     method: str = "auto"
+    memory_mb: float = field(default=MEMORY_MB, compare=False)
     declaration: Declaration = field(init=False, repr=False, compare=False)
     _searches: Searches = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.key is not None and not isinstance(self.key, str):
             object.__setattr__(self, "key", tuple(self.key))
+        if not (isinstance(self.memory_mb, Real) and float(self.memory_mb) >= 0):
+            raise InputError(f"memory_mb is {self.memory_mb!r}: pass a number, 0 or more.")
         metric, place = self._metric, (self.schema, self.table, self.column, key_columns(self.key))
         declaration = Declaration(self.name, metric.name, metric.geometry, self.method, *place)
         object.__setattr__(self, "declaration", declaration)
-        object.__setattr__(self, "_searches", Searches(self.name, metric))
+        object.__setattr__(self, "_searches", Searches(self.name, metric, self.memory_mb))
 
     @classmethod
-    def open(cls, connection: Bind, name: str, metric: Distance | None = None) -> Self:
+    def open(
+        cls, connection: Bind, name: str, metric: Distance | None = None, memory_mb: float = MEMORY_MB
+    ) -> Self:
         """The index of this name. One on a Python function needs that function as `metric`."""
         with connected(connection, f'open "{name}"') as opened:
             stored = catalog.entry(opened, name).definition
@@ -71,6 +80,7 @@ class Index:
                 key=[key.name for key in stored.source.keys],
                 metric=_as_declared(stored) if metric is None else metrics.resolve(metric),
                 method=stored.method,
+                memory_mb=memory_mb,
             )
             require_metric(stored, index._metric)
         return index
@@ -101,6 +111,11 @@ class Index:
         """Check that each row is pending or has its image, and compare some searches with a scan."""
         self._check(engine, "verify")
         return verify(engine, self.name, self._metric, progress or silent)
+
+    def load(self, connection: Bind) -> bool:
+        """Take the summary of the rows into memory now. False if there can be none."""
+        with self._searches.on(connection) as (opened, searcher):
+            return searcher.load(opened)
 
     def within(
         self,

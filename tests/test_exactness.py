@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from itertools import combinations, product
 
 import numpy as np
@@ -26,7 +27,8 @@ class Table:
         self.rows = {key: self.make() for key in range(count)}
         self.filtered = 0
         db.items(map(case.text, self.rows.values()), case.column)
-        self.index = db.index(case.metric, method=case.method, fit=False)
+        self.index = db.index(case.metric, method=case.method, fit=False, memory_mb=0)
+        self.in_memory = replace(self.index, memory_mb=9)
         self.model = item_model(case.metric)
 
     def write(self, count):
@@ -79,6 +81,8 @@ class Table:
         """With `step`, of the rows whose keys are its multiples."""
         where = step and self.model.id % step == 0
         yield getattr(self.index, verb)(self.db.engine, query, argument, where=where)
+        if not step:
+            yield getattr(self.in_memory, verb)(self.db.engine, query, argument)
         if step or self.random.random() < 0.3:
             with Session(self.db.engine) as session:
                 found = getattr(self.model.ix, verb)(session, query, argument, where=where)
@@ -102,8 +106,10 @@ def test_answers_equal_brute_force_before_the_fit_after_it_and_after_writes(db, 
         table = Table(db, case, seed, count)
         try:
             table.check()
-            for _ in range(2):
+            for first in (True, False):
                 table.index.reindex(db.engine)
+                if first:
+                    table.in_memory.load(db.engine)
                 assert (db.status().rows, db.status().pending) == (len(table.rows), 0)
                 table.check()
                 table.write(25)

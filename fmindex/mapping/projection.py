@@ -1,8 +1,8 @@
 """Vectors, projected on orthonormal axes from FastMap, the SVD, the DFT or piecewise means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -35,6 +35,13 @@ class Projection(Mapping):
     def map(self, features: Floats) -> Images:
         images = with_heights(*self._project(features))
         return images if self.has_height else Images(images.head[:, 1:], images.full)
+
+    def heads(self, features: Floats) -> Floats:
+        return self._with_few_axes.map(features).head
+
+    @cached_property
+    def _with_few_axes(self) -> Self:
+        return replace(self, axes=self.axes[: HEAD_AXES - 1])
 
     @property
     def unit(self) -> float:

@@ -1,5 +1,6 @@
 """Vectors, bits and sets, as sums over groups of coordinates that rise and fall together."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -32,9 +33,15 @@ class Sums(Mapping):
         return cls(origin, scale, _groups(_scaled(rows, origin, scale)))
 
     def map(self, features: NDArray[Any]) -> Images:
-        scaled = _scaled(features, self.origin, self.scale)
-        head, full = (np.add.reduceat(scaled[:, order], starts, axis=1) for order, starts in self._runs)
+        head, full = self._levels(features)
         return Images(head, full if full.shape[1] > head.shape[1] else full[:, :0])
+
+    def heads(self, features: NDArray[Any]) -> Floats:
+        return next(self._levels(features))
+
+    def _levels(self, features: NDArray[Any]) -> Iterator[Floats]:
+        scaled = _scaled(features, self.origin, self.scale)
+        return (np.add.reduceat(scaled[:, order], starts, axis=1) for order, starts in self._runs)
 
     @property
     def unit(self) -> float:

@@ -57,10 +57,13 @@ def as_bits(value: Any, metric: str) -> Bits:
         return Bits(8 * len(value), bytes(value))
     if hasattr(value, "to_numpy"):  # such as pgvector's Bit
         value = value.to_numpy()
-    flags = np.asarray(getattr(value, "hash", value), object).ravel()  # an ImageHash keeps its bits there
-    if isinstance(value, Integral | str) or not all(np.ndim(flag) == 0 and flag in (0, 1) for flag in flags):
+    try:
+        flags = np.asarray(getattr(value, "hash", value))  # an ImageHash keeps its bits there
+    except ValueError:
+        flags = np.array(None)
+    if not flags.ndim or flags.dtype.kind not in "biuf" or not ((flags == 0) | (flags == 1)).all():
         raise InputError(
             f"Cannot read {value!r:.60} as bits for {metric}: pass a 64-bit int, bytes, a list of 0s and 1s, "
             "or in a search text as the column takes it."
         )
-    return Bits(len(flags), np.packbits(flags.astype(bool)).tobytes())
+    return Bits(flags.size, np.packbits(flags.astype(bool)).tobytes())

@@ -39,7 +39,7 @@ class FixedLength(Metric):
 
     def fit(self, sample: Sample, method: str) -> Fitting | None:
         length = self.commonest_length(sample.values) or -1
-        usable, rows = self._usable(sample.values, length)
+        usable, rows = self.usable_of(sample.values, length)
         if not usable.any():
             return None
         fitting = self.fit_points(self.points(rows, length), method)
@@ -47,14 +47,14 @@ class FixedLength(Metric):
 
     def map(self, fit: Fit, values: Sequence[Any]) -> tuple[Mask, Images]:
         length = self.length_for(fit)
-        usable, rows = self._usable(values, length)
+        usable, rows = self.usable_of(values, length)
         return usable, fit.mapping.map(
             self.points(rows, length) if usable.any() else np.empty((0, _width(fit)))
         )
 
     def scan(self, query: Any, values: Sequence[Any]) -> Floats:
         distances = np.full(len(values), np.nan)
-        usable, rows = self._usable(values, self.length(query))
+        usable, rows = self.usable_of(values, self.length(query))
         if usable.any():
             distances[usable] = self.paired(self.pack([query]), rows)
         return distances
@@ -62,7 +62,7 @@ class FixedLength(Metric):
     def suits(self, fit: Fit, sample: Sequence[Any]) -> bool:
         return self.commonest_length(sample) in (None, self.length_for(fit))
 
-    def _usable(self, values: Sequence[Any], length: int) -> tuple[Mask, Rows]:
+    def usable_of(self, values: Sequence[Any], length: int) -> tuple[Mask, Rows]:
         usable = np.array([self.length(value) == length for value in values], bool)
         if not usable.any():
             return usable, np.empty(0)

@@ -38,7 +38,7 @@ class Jaccard(BitsMetric):
             value, Collection
         ):
             return super().query(value)
-        if all(isinstance(member, bool | np.bool_) for member in value) and len(value):
+        if len(value) and isinstance(next(iter(value)), bool | np.bool_):
             return super().query(value)
         if not all(isinstance(member, str | Integral | UUID) for member in value):
             raise InputError("A query for jaccard holds whole numbers, strings or UUIDs, and nothing else.")

@@ -39,6 +39,10 @@ class Search:
         rows, report = self._calls.search(connection, request)
         return [Match(*row) for row in rows], report
 
+    def load(self, connection: Connection) -> bool:
+        """Take a summary of the rows into memory, if this search can use one."""
+        return False
+
     def explain(self, connection: Connection, request: Request) -> Explanation:
         matches, report = self.run(connection, request._replace(explaining=True))
         stages = {stage: report[stage] for stage in STAGES if stage in report} | {"matches": len(matches)}

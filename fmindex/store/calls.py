@@ -125,11 +125,11 @@ def _checked(report: Report | str) -> Report:
 
 @contextmanager
 def streamed(
-    connection: Connection, statement: Executable, parameters: Parameters
+    connection: Connection, statement: Executable, parameters: Parameters, at_once: int = STREAMED_ROWS
 ) -> Iterator["Result[*tuple[Any, ...]]"]:
     """A cursor keeps the rows out of memory, but it needs a transaction."""
     with (
         atomic(connection) if is_autocommit(connection) else nullcontext(),
-        connection.execute(statement, parameters, execution_options={"yield_per": STREAMED_ROWS}) as result,
+        connection.execute(statement, parameters, execution_options={"yield_per": at_once}) as result,
     ):
         yield result

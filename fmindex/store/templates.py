@@ -17,7 +17,7 @@ PUBLIC_FUNCTIONS = ("within", "nearest", "pairs")
 FUNCTIONS = (
     *PUBLIC_FUNCTIONS,
     *("join", "near_pairs", "search", "near", "prepare", "probe", "estimate", "distance", "call", "wire"),
-    *("seeds", "filter", "state"),
+    *("fetch", "seeds", "filter", "state"),
 )
 # What SQL shares with its twins in Python.
 CONSTANTS = {

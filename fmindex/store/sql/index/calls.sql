@@ -15,6 +15,8 @@ SELECT array_send(ARRAY(
 )) FROM (SELECT {{ p.sent(":values", "text[]") }} OFFSET 0) v (list)
 {%- endmacro %}
 
+{% macro usable() %}SELECT rows - unusable FROM fmindex.fit WHERE name = {{ ix.name }}{% endmacro %}
+
 {% macro fit_id() %}SELECT id::text FROM fmindex.fit WHERE name = {{ ix.name }} AND method IS NOT NULL{% endmacro %}
 
 {# In one statement, so that all of it is of one fit. #}

@@ -3,7 +3,7 @@
 {% import "index/twins.sql" as twin with context %}
 CREATE OR REPLACE FUNCTION {{ ix.own("state") }}(
     exact boolean DEFAULT true, OUT renamed boolean, OUT problem text, OUT reason text, OUT fit uuid, OUT usable bigint, OUT budget bigint,
-    OUT pending bigint, {{ p.keys("OUT # @[]") }}
+    OUT version text, OUT pending bigint, {{ p.keys("OUT # @[]") }}
 ) STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
 DECLARE
@@ -35,7 +35,9 @@ BEGIN
     {% endif %}
     IF reason IS NOT NULL THEN RETURN; END IF;
 
-    SELECT f.id, f.rows - f.unusable, 64 + f.rows * {{ twin.m.scan_share | default(1) }} INTO fit, usable, budget
+    SELECT f.id, f.rows - f.unusable, 64 + f.rows * {{ twin.m.scan_share | default(1) }},
+           concat_ws(' ', f.id::text || extract(epoch FROM pg_postmaster_start_time()), f.changed_rows, f.last_segment)
+    INTO fit, usable, budget, version
     FROM fmindex.fit f WHERE f.name = {{ ix.name }};
     SELECT count(*), bool_or(num_nulls({{ p.keys("n.#") }}) > 0), {{ p.keys("array_agg(n.#)") }}
     INTO pending, null_keys, {{ p.keys() }}

@@ -1,0 +1,108 @@
+"""The summaries of an index's rows that a process holds."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection
+
+from fmindex.mapping.base import Integers
+from fmindex.metrics.base import Fit
+from fmindex.metrics.fixed import FixedLength
+from fmindex.metrics.vector import VectorMetric
+from fmindex.store.memory import Batch, Key, Version
+from fmindex.store.session import off_the_loop
+from fmindex.summaries.base import Aim, Summary
+
+
+class Part(NamedTuple):
+    """Rows that were read together. Their keys lie in `text` between the edges, with NUL between columns."""
+
+    summary: Summary
+    text: bytes
+    edges: NDArray[np.int64]
+
+    def keys(self, rows: Integers) -> list[Key]:
+        spans = zip(self.edges[rows].tolist(), self.edges[rows + 1].tolist(), strict=True)
+        return [tuple(self.text[start:end].decode().split("\0")) for start, end in spans]
+
+    @property
+    def bytes(self) -> int:
+        return self.summary.bytes + len(self.text) + self.edges.nbytes
+
+
+class Chosen(NamedTuple):
+    """All other rows are beyond the limit, or else just at it and after one of the `last_ties`."""
+
+    keys: list[Key]
+    limit: float
+    last_ties: list[Key]
+
+    def reaches(self, measure: float, from_there_on: list[Key]) -> bool:
+        """Whether all other rows come after one at this measure, given the keys from its own on."""
+        return measure < self.limit or (measure == self.limit and set(self.last_ties) <= set(from_there_on))
+
+
+class Held(NamedTuple):
+    """It serves a snapshot whose version is not older, and has no newer segment.
+
+    There, a row that is not pending has the value that was read, or it is among `unsure`: those that were
+    pending for the reader, whose write the snapshot may not show. A stale entry costs time only.
+    """
+
+    version: Version
+    fit: Fit
+    parts: tuple[Part, ...]
+    unsure: list[Key]
+    first: Version  # when all rows were read
+    rows: int  # how many those were
+
+    def choose(self, aim: Aim, k: int, limit: float, most: int) -> Chosen | None:
+        keys, ties = list(self.unsure), list[tuple[float, Key]]()
+        for part in self.parts:
+            near = part.summary.near(aim, k, limit, most + 2 * k)
+            if near is None:
+                return None
+            keys, limit = keys + part.keys(near.rows), near.limit
+            if near.last_tie is not None:
+                ties.append((limit, part.keys(np.array([near.last_tie]))[0]))
+        return Chosen(keys, limit, [key for at, key in ties if at == limit])
+
+    def serves(self, version: Version) -> bool:
+        return (
+            version >= self.version
+            and version._replace(changed_rows=self.version.changed_rows) == self.version
+        )
+
+
+def summarise(
+    connection: Connection, batches: Iterator[Batch], empty: Summary, room: int
+) -> tuple[tuple[Part, ...], list[Key]] | None:
+    """The part that these rows make, if any, and the pending keys. None if they need more room."""
+    texts, sizes, pending, taken = list[bytes](), [np.zeros(1, np.int64)], list[Key](), 0
+    for batch in batches:
+        usable = off_the_loop(connection, partial(empty.add, batch.values))
+        keys = ["\0".join(key).encode() for key in compress(batch.keys, usable)]
+        texts.append(b"".join(keys))
+        sizes.append(np.fromiter(map(len, keys), np.int64))
+        pending += batch.pending
+        taken += len(texts[-1]) + 8 * len(keys)
+        if taken + empty.bytes > room:
+            return None
+    if not taken:
+        return (), pending
+    off_the_loop(connection, empty.finish)
+    return (Part(empty, b"".join(texts), np.concatenate(sizes).cumsum()),), pending
+
+
+def new_summary(metric: FixedLength, fit: Fit, of_arrays: bool) -> Summary:
+    """Only now is the compiler loaded."""
+    from fmindex.summaries import bits, codes, sets
+
+    kind = (
+        codes.CodedRows if isinstance(metric, VectorMetric) else sets.SetRows if of_arrays else bits.BitRows
+    )
+    return kind(metric, fit)

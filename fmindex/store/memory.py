@@ -1,0 +1,106 @@
+"""The statements of a process that keeps a summary of the rows in memory."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Self
+
+from sqlalchemy import Connection
+
+from fmindex.store import selects
+from fmindex.store.calls import streamed
+from fmindex.store.definition import Definition
+from fmindex.store.values import as_text, decoder
+
+# Those whose text reads the same in every session.
+KEY_TYPES = {
+    "int2",
+    "int4",
+    "int8",
+    "numeric",
+    "uuid",
+    "text",
+    "varchar",
+    "citext",
+    "bool",
+    "date",
+    "timestamp",
+    "timestamptz",
+}
+BATCH = 2048
+
+Key = tuple[str, ...]
+
+
+class Version(NamedTuple):
+    """Where upkeep had got to in a snapshot."""
+
+    fit: str  # and the server's start, since after a failover the same numbers may stand for other work
+    changed_rows: int
+    last_segment: int
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        fit, changed, segment = text.split()
+        return cls(fit, int(changed), int(segment))
+
+
+class Batch(NamedTuple):
+    keys: list[Key]
+    values: list[Any]
+    pending: list[Key]
+
+
+class Fetched(NamedTuple):
+    version: Version
+    keys: list[Any]
+    as_text: list[Key]
+    values: list[Any]
+
+
+class Statements:
+    def __init__(self, definition: Definition) -> None:
+        self._definition = definition
+        self._decode = decoder(definition)
+        self._aliases = [key.alias for key in definition.names.keys]
+        self._fetch = selects.rendered(definition, "index/memory.sql", "fetch")
+
+    def count(self, connection: Connection) -> int:
+        return (
+            connection.execute(selects.rendered(self._definition, "index/calls.sql", "usable")).scalar() or 0
+        )
+
+    def fetch(self, connection: Connection, keys: Sequence[Key], most_pending: int) -> Fetched | None:
+        """These rows and the pending ones, by key. None if the server must search."""
+        found = connection.execute(self._fetch, self._sent(keys) | {"most_pending": most_pending}).all()
+        if not found:
+            return None
+        rows = [row for row in found if row[1] is not None]
+        end = 2 + len(self._aliases)
+        own = [row[2] if end == 3 else row[2:end] for row in rows]
+        return Fetched(
+            Version.read(found[0][0]),
+            own,
+            [row[end:] for row in rows],
+            [self._decode(row[1]) for row in rows],
+        )
+
+    @contextmanager
+    def rows(
+        self, connection: Connection, after: Version | None, also: Sequence[Key], most_pending: int
+    ) -> Iterator[tuple[Version, Iterator[Batch]] | None]:
+        """All rows, or those that were indexed `after` a version and `also` these."""
+        statement = selects.rendered(self._definition, "index/memory.sql", "rows", after is not None)
+        parameters = {"most_pending": most_pending, "segment": after and after.last_segment} | self._sent(
+            also
+        )
+        with streamed(connection, statement, parameters, BATCH) as result:
+            first = next(result, None)
+            yield first and (Version.read(first[0]), map(self._batch, result.partitions(BATCH)))
+
+    def _batch(self, found: Sequence[Any]) -> Batch:
+        rows = [row for row in found if row[1] is not None]
+        pending = [row[2:] for row in found if row[0]]
+        return Batch([row[2:] for row in rows], [self._decode(row[1]) for row in rows], pending)
+
+    def _sent(self, keys: Sequence[Key]) -> dict[str, Any]:
+        return {alias: as_text([key[place] for key in keys]) for place, alias in enumerate(self._aliases)}

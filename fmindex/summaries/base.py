@@ -1,0 +1,56 @@
+"""What every summary provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from fmindex.mapping.base import Integers, Mask
+from fmindex.metrics.base import Fit
+from fmindex.metrics.fixed import FixedLength
+
+
+class Aim(NamedTuple):
+    """A query. A summary has its own measure of distance, in which no match lies beyond `limit(radius)`."""
+
+    query: Any
+    limit: Callable[[float], float]
+
+
+class Near(NamedTuple):
+    """All other rows are beyond the limit, or else just at it and after `last_tie`."""
+
+    rows: Integers
+    limit: float
+    last_tie: int | None = None
+
+
+class Summary(ABC):
+    """Takes rows, in the order of their keys, until `finish`, and never changes after."""
+
+    def __init__(self, metric: FixedLength, fit: Fit) -> None:
+        self.metric = metric
+        self.fit = fit
+        self.bytes = 0
+
+    def add(self, values: Sequence[Any]) -> Mask:
+        """Which of them have a distance, and so get the next row numbers."""
+        usable, rows = self.metric.usable_of(values, self.metric.length_for(self.fit))
+        if usable.any():
+            self._add(rows)
+        return usable
+
+    @abstractmethod
+    def _add(self, rows: Any) -> None: ...
+
+    @abstractmethod
+    def finish(self) -> None: ...
+
+    def aim(self, query: Any) -> Aim:
+        return Aim(query, lambda radius: radius)
+
+    @abstractmethod
+    def near(self, aim: Aim, k: int, limit: float, most: int) -> Near | None:
+        """The rows that may be within the limit, or None if there are more than `most`.
+
+        With a k above 0, the limit is first narrowed to one that k rows are within.
+        """
