@@ -41,6 +41,21 @@ def patches(count: int, first: int = 0) -> Pixels:
     return np.asarray(windows[np.unravel_index(order, windows.shape[:3])].reshape(count, -1))
 
 
+def hashes(count: int) -> NDArray[np.int64]:
+    """Perceptual hashes of 32×32 patches of those photographs, turned over too, in a seeded order."""
+    from sklearn.datasets import load_sample_images
+
+    greys = np.array(load_sample_images().images).mean(axis=3)
+    greys = np.concatenate([greys, greys[:, :, ::-1], greys[:, ::-1]])
+    waves = np.cos(np.pi * np.outer(np.arange(32) + 0.5, np.arange(8)) / 32)
+    found = []
+    for grey in greys:
+        across = np.lib.stride_tricks.sliding_window_view(grey, 32, axis=1) @ waves
+        low = (np.lib.stride_tricks.sliding_window_view(across, 32, axis=0) @ waves).reshape(-1, 64)
+        found.append(np.packbits(low > np.median(low, axis=1, keepdims=True), axis=1).view(np.int64).ravel())
+    return np.random.default_rng(0).permutation(np.concatenate(found))[:count]
+
+
 def icons() -> Path:
     """KDE's Oxygen icons, in a folder for each size."""
     return _file("oxygen-icon-theme", "usr/share/icons/oxygen/base")

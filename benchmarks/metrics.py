@@ -50,32 +50,19 @@ def bits(db: Database) -> None:
             distances.round(15 if metric == "jaccard" else 0),
         )
 
-    hashes, queries = np.split(hashes_of_patches(1_000_000 + QUERIES), [-QUERIES])
+    hashes, queries = np.split(data.hashes(1_000_000 + QUERIES), [-QUERIES])
     db.make("hash", "int8", hashes.tolist())
     scans = _scans(db, "bit_count", "hash", "bit_count((v # %b::int8)::bit(64))", queries.tolist())
     distances = np.bitwise_count((queries[:, None] ^ hashes).view(np.uint64))
     _race(
         db,
-        "A million hashes of 64 bits",
+        "A million perceptual hashes, as bigint",
         "hash",
         "hamming",
         scans,
         queries.tolist(),
         queries.tolist(),
         distances,
-    )
-
-
-def hashes_of_patches(count: int) -> Any:
-    """The signs of random projections."""
-    planes = np.random.default_rng(0).standard_normal((108, 64), np.float32)
-    patches = data.patches(count).astype(np.float32)
-    return (
-        np.packbits(
-            (patches - patches.mean(axis=1, keepdims=True)) @ (planes - planes.mean(axis=0)) > 0, axis=1
-        )
-        .view(np.int64)
-        .ravel()
     )
 
 

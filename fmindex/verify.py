@@ -101,6 +101,8 @@ def _compare(job: Upkeep, metric: Metric, fit: Fit | None, progress: Progress) -
             f"{broken:,} rows are not pending and have no image of their present value, such as those with "
             f"the keys {'; '.join(named)}: run reindex --full."
         )
+    if fit and (unlisted := job.count_unlisted()):
+        problems.append(f"{unlisted:,} rows are not listed under all their pieces: run reindex --full.")
     if wrong := [trial.label for trial in trials if not trial.agrees()]:
         problems.append(f"Searches from the rows {'; '.join(wrong)} differ from a scan: run reindex --full.")
     neighbours = sum(len(trial.scanned) - 1 for trial in trials if trial.guessed)

@@ -91,7 +91,10 @@ class Calls:
         """The statement that was sent, and those that its functions ran."""
         sent, _ = self._search(request) if self.definition.traits.in_sql else self._candidates(request, {})
         inside = self._sql.explained(
-            "leaves" in report, request.kept is None, report.get("reason") is None, request.k is not None
+            report.get("leaves") is not None,
+            request.kept is None,
+            report.get("reason") is None,
+            request.k is not None,
         )
         return f"{sent.compile(connection)};\n\n{inside.strip()}"  # type: ignore[attr-defined]
 

@@ -68,6 +68,8 @@ class SegmentWriter(ExitStack):
                     sent += len(block)
                     progress(sent, total)
                 copy.write(binary.COPY_END)
+        if statement := self._sql.list_pieces().strip():
+            run(self._connection, statement, last_id=self._first_id - 1)
 
     def _finish_segment(self) -> None:
         if not self._keys:

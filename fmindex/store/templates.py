@@ -12,12 +12,12 @@ from fmindex.metrics import haversine, jaccard
 
 # Written as escapes, these cannot be taken for a quote, a dollar quote or a driver's placeholder.
 SPECIAL = re.compile(r"""["'\\$%:#@\x00-\x1f]""")
-TABLES = ("pending", "leaf", "image", "unusable", "pivot", "parameter", "axis")
+TABLES = ("pending", "leaf", "image", "piece", "unusable", "pivot", "parameter", "axis")
 PUBLIC_FUNCTIONS = ("within", "nearest", "pairs")
 FUNCTIONS = (
     *PUBLIC_FUNCTIONS,
     *("join", "near_pairs", "search", "near", "prepare", "probe", "estimate", "distance", "call", "wire"),
-    *("fetch", "seeds", "filter", "state"),
+    *("fetch", "seeds", "filter", "listed", "state"),
 )
 # What SQL shares with its twins in Python.
 CONSTANTS = {

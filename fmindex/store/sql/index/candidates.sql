@@ -60,7 +60,7 @@ BEGIN
     renamed := state.renamed;
     IF problem IS NOT NULL OR reason IS NOT NULL THEN RETURN; END IF;
     IF wanted IS NOT NULL THEN
-        near := {{ ix.own("seeds") }}(head, image, wanted);
+        near := {{ ix.own("seeds") }}(head, image, wanted, 0);
         report := report || jsonb_build_object('seeds', near.found_rows);
         {{ p.keys("# := near.#;", " ") }}
     ELSE

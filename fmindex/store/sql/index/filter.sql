@@ -1,4 +1,4 @@
-{# The range query. It sees only images and probes, and so serves every metric. #}
+{# The range query. It sees only images and probes, and so serves every metric. Where pieces serve, they go first. #}
 {% import "index/parts.sql" as p with context %}
 {% import "index/twins.sql" as twin with context %}
 {% set apart = twin.apart %}
@@ -23,8 +23,10 @@ FROM (
 ) n
 {%- endmacro %}
 
-{% macro start(name, arguments) %}
-CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(head {{ cube }}.cube, image {{ cube }}.cube, {{ arguments }})
+{% macro start(name, arguments, results) %}
+CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(
+    head {{ cube }}.cube, image {{ cube }}.cube, {{ arguments }}{{ twin.listing("query " ~ twin.m.query_type | default(""), "radius float8") }}, {{ results }}
+)
 {# cube gives the planner no selectivity, so we choose the index. #}
 STABLE STRICT LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $body$
 #variable_conflict use_variable
@@ -32,13 +34,37 @@ DECLARE
     centre fmindex.cube := fmindex.box_axes(head);
     size float8 := {{ apart }}(head, fmindex.zero());
     ids bigint[];
+    serves boolean;
 BEGIN
 {% endmacro %}
 
 {% macro functions() %}
+{% if twin.pieces %}
+{# The images that may be within the radius, or `wanted` that are near. If pieces serve but give none, scan. #}
+CREATE OR REPLACE FUNCTION {{ ix.own("listed") }}(
+    query {{ twin.m.query_type }}, radius float8, wanted bigint, budget bigint, OUT serves boolean, OUT ids bigint[]
+) STABLE LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $body$
+#variable_conflict use_variable
+DECLARE
+    {{ twin.pieces.declare() }}
+BEGIN
+    {{ twin.pieces.list() }}
+END $body$;
+{% endif %}
+
 {# The keys of all rows whose images are within reach, or more than `budget` of them. #}
-{{ start("filter", "reach float8, budget bigint, explaining boolean, OUT leaves bigint, OUT heads bigint, OUT images bigint, "
+{{ start("filter", "reach float8, budget bigint, explaining boolean", "OUT leaves bigint, OUT heads bigint, OUT images bigint, "
                    ~ p.keys("OUT # @[]") ~ ", OUT bounds float8[]") }}
+    {% if twin.pieces %}
+    SELECT * INTO serves, ids FROM {{ ix.own("listed") }}(query, radius, NULL, budget);
+    IF serves THEN
+        images := coalesce(cardinality(ids), budget + 1);
+        IF images <= budget THEN
+            SELECT {{ p.keys("array_agg(i.#)") }} INTO {{ p.keys() }} FROM {{ ix.own("image") }} i WHERE i.id = ANY (ids);
+        END IF;
+        RETURN;
+    END IF;
+    {% endif %}
     IF explaining THEN leaves := (SELECT count(*) FROM {{ near_leaves() }}); END IF;
     ids := ARRAY({{ near_heads() }} LIMIT 3 * budget + 1);
     heads := cardinality(ids);
@@ -50,19 +76,22 @@ BEGIN
 END $body$;
 
 {# The keys of rows that are probably near. They only set a radius, so a poor guess costs only time. #}
-{{ start("seeds", "wanted bigint, OUT found_rows bigint, " ~ p.keys("OUT # @[]")) }}
-    ids := ARRAY(
+{{ start("seeds", "wanted bigint, budget bigint", "OUT found_rows bigint, " ~ p.keys("OUT # @[]")) }}
+    {% if twin.pieces %}
+    SELECT * INTO serves, ids FROM {{ ix.own("listed") }}(query, NULL, wanted, budget);
+    {% endif %}
+    ids := CASE WHEN serves THEN ids ELSE ARRAY(
         SELECT h.id FROM (
             SELECT unnest(n.ids) AS id, unnest(n.heads) AS head FROM (
                 SELECT l.ids, l.heads FROM {{ ix.own("leaves") }} l
                 ORDER BY {{ apart }}(l.box, centre) LIMIT 30 + wanted / 20
             ) n
         ) h ORDER BY {{ apart }}(h.head, head) LIMIT wanted + least(120 + 2 * wanted, 160 + wanted / 4)
-    );
+    ) END;
     SELECT count(*), {{ p.keys("array_agg(n.#)") }} INTO found_rows, {{ p.keys() }} FROM (
         SELECT {{ p.keys("i.#") }} FROM unnest(ids) WITH ORDINALITY h (id, place)
         JOIN {{ ix.own("image") }} i ON i.id = h.id
-        ORDER BY {{ apart }}(i.image, image), h.place LIMIT wanted
+        ORDER BY CASE WHEN serves THEN 0 ELSE {{ apart }}(i.image, image) END, h.place LIMIT wanted
     ) n;
 END $body$;
 {% endmacro %}

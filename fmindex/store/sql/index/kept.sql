@@ -4,6 +4,7 @@
    columns value, k1, k2 and so on. It names no type or column, and so a model alone is enough to write it. #}
 {% import "index/parts.sql" as p with context %}
 {% import "index/refine.sql" as r with context %}
+{% import "index/twins.sql" as twin with context %}
 
 {# The rows that come after a match. Only those at about its distance need the exact one. #}
 {% macro beyond(rows) -%}
@@ -20,7 +21,7 @@ END)
 {# A key that repeats must not count its rows twice. #}
 {% set seeds %}(
     SELECT s.* FROM (
-        SELECT {{ p.keys("c.#") }}, min(c.place) AS place FROM {{ ix.own("seeds") }}(probe.head, probe.image, t.wanted) n,
+        SELECT {{ p.keys("c.#") }}, min(c.place) AS place FROM {{ ix.own("seeds") }}(probe.head, probe.image, t.wanted, asked.budget{{ twin.listing("asked.query") }}) n,
         unnest({{ p.keys("n.#") }}) WITH ORDINALITY c ({{ p.keys() }}, place) GROUP BY {{ p.keys("c.#") }}
     ) c JOIN kept s USING ({{ p.keys() }}) ORDER BY c.place OFFSET 0
 ){% endset %}
@@ -60,6 +61,7 @@ LATERAL (
     ) limits,
     {{ ix.own("filter") }}(
         CASE WHEN bounded THEN probe.head END, probe.image, {{ r.reach("limits.radius") }}, asked.budget, :explaining
+        {{ twin.listing("asked.query", "limits.radius") }}
     ) near,
     LATERAL (
         SELECT found.* FROM (

@@ -71,7 +71,7 @@ BEGIN
 
     {# Any k live rows bound the k-th distance. Where seeds prove to be gone, take more. #}
     WHILE reason IS NULL AND k > 0 AND kth IS NULL LOOP
-        near := {{ ix.own("seeds") }}(probe.head, probe.image, wanted);
+        near := {{ ix.own("seeds") }}(probe.head, probe.image, wanted, asked.budget{{ twin.listing("asked.query") }});
         {{ choose("near.#") }}
         kth := {{ r.kth(p.rows_by_key("chosen_#"), "most", "k") }};
         stages := jsonb_build_object('seeds', near.found_rows);
@@ -86,10 +86,10 @@ BEGIN
     most := {{ r.widen("radius") }};
 
     IF reason IS NULL THEN
-        near := {{ ix.own("filter") }}(probe.head, probe.image, {{ r.reach("radius") }}, asked.budget, explaining);
-        stages := stages || jsonb_build_object(
+        near := {{ ix.own("filter") }}(probe.head, probe.image, {{ r.reach("radius") }}, asked.budget, explaining{{ twin.listing("asked.query", "radius") }});
+        stages := stages || jsonb_strip_nulls(jsonb_build_object(
             'leaves', near.leaves, 'heads', near.heads, 'images', near.images, 'pending', asked.pending
-        );
+        ));
         IF near.images > asked.budget THEN reason := 'the filter would leave too many rows'; END IF;
     END IF;
     IF reason IS NULL THEN

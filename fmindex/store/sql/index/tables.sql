@@ -27,6 +27,12 @@ CREATE INDEX {{ ix.local("image_id") }} ON {{ ix.own("image") }} (id);
 CREATE INDEX {{ ix.local("image_keys") }} ON {{ ix.own("image") }} ({{ p.keys() }});
 ALTER TABLE {{ ix.own("image") }} ALTER image SET STATISTICS 0;
 
+{# Under some metrics, the images whose values hold a piece, each with 64 bits that bound its distance. #}
+CREATE TABLE {{ ix.own("piece") }} (piece bigint, segment int, entries int, ids bigint[], words bigint[]);
+CREATE INDEX {{ ix.local("piece_piece") }} ON {{ ix.own("piece") }} (piece) INCLUDE (entries);
+ALTER TABLE {{ ix.own("piece") }} ALTER ids SET STORAGE PLAIN, ALTER words SET STORAGE PLAIN,
+    ALTER piece SET STATISTICS 0, ALTER ids SET STATISTICS 0, ALTER words SET STATISTICS 0;
+
 {# The rows that have no image. Every search refines those that may match all the same. #}
 CREATE TABLE {{ ix.own("unusable") }} (may_match boolean, {{ key_columns }});
 CREATE INDEX {{ ix.local("unusable_set") }} ON {{ ix.own("unusable") }} (may_match) WHERE may_match;

@@ -6,10 +6,15 @@
    `prepare`, which check the query and set `problem`; `span`, as in Python; and, with a cheaper NAME_estimate,
    `prepared`, which lists what `prepare` works out for that.
 
-   mappings/KIND.sql gives `declare` and `probe`. It may give its own `reach`, and `also`, a further test of images. #}
+   mappings/KIND.sql gives `declare` and `probe`. It may give its own `reach`, and `also`, a further test of images.
+
+   pieces/NAME.sql, where `has_pieces` is set, gives `pieces`, which selects each piece of a value with its word, and
+   `declare` and `list`, the body of NAME_listed. #}
 {% import "metrics/" ~ metric.template ~ ".sql" if metric.in_sql else "index/parts.sql" as own_metric with context %}
 {% import "mappings/" ~ metric.mapping.kind ~ ".sql" if metric.in_sql else "index/parts.sql" as own_mapping with context %}
 {% set m, mapping = (own_metric, own_mapping) if metric.in_sql else ({}, {}) %}
+{% import "pieces/" ~ metric.template ~ ".sql" if m.has_pieces is defined else "index/parts.sql" as own_pieces with context %}
+{% set pieces = own_pieces if m.has_pieces is defined else none %}
 {% set apart = "fmindex." ~ metric.mapping.norm %}
 {% set prepared = m.prepared | default([]) %}
 
@@ -19,6 +24,9 @@
 {%- else %}fmindex.reach({{ terms }}, {{ apart }}({{ head }}, fmindex.zero()), {{ m.span(radius, head) if m.span is defined else radius }})
 {%- endif %}
 {%- endmacro %}
+
+{# The last arguments of NAME_seeds and NAME_filter. #}
+{% macro listing(query, radius="0") %}{{ ", " ~ query ~ ", " ~ radius if pieces }}{% endmacro %}
 
 {# Whether an image is within `reach` of the centre, whose length is `size`. #}
 {% macro inside(image, centre) -%}

@@ -2,6 +2,7 @@
 {% set query_type, public_type, from_public, point = ix.value.members_type, ix.value.type, bits.from_public, bits.point %}
 {% set declare, functions = bits.declare, bits.functions %}
 {% set scan_share = "CASE WHEN " ~ ix.value.is_array ~ " THEN 0.6 ELSE 0.04 END" %}
+{% set has_pieces = true %}
 {% set read %}
     IF {{ ix.value.is_array }} THEN query := fmindex.members(sent::{{ ix.value.type }}); ELSE {{ bits.read }} END IF;
 {% endset %}

@@ -24,6 +24,14 @@ RETURN CASE
         THEN fmindex.members((sent::numeric - CASE WHEN sent::numeric > 9223372036854775807 THEN 18446744073709551616 ELSE 0 END)::int8)
 END;
 
+{# The numbers of 16 bits that have at most so many ones, up to 3. #}
+CREATE OR REPLACE FUNCTION fmindex.flips(ones int) RETURNS int[] {{ pure }}
+RETURN ('{0
+    {%- for a in range(16) %},{{ 2 ** a }}{% endfor %}
+    {%- for a in range(16) %}{% for b in range(a) %},{{ 2 ** a + 2 ** b }}{% endfor %}{% endfor %}
+    {%- for a in range(16) %}{% for b in range(a) %}{% for c in range(b) %},{{ 2 ** a + 2 ** b + 2 ** c }}{% endfor %}{% endfor %}{% endfor -%}
+}'::int[])[1:(ARRAY[1, 17, 137, 697])[ones + 1]];
+
 CREATE OR REPLACE FUNCTION fmindex.hamming(v varbit, q varbit) RETURNS float8 {{ pure }}
 RETURN CASE WHEN length(v) = length(q) THEN bit_count(v # q) END;
 

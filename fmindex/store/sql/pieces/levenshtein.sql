@@ -1,0 +1,39 @@
+{# Strings, in three pieces. Two edits leave one of them whole, and move it by at most two places. #}
+
+{# Which letters are there, and which twice. An edit sets at most one of these bits, and clears at most one. #}
+{% macro word(text) -%}
+(SELECT coalesce(bit_or(int8 '1' << l.slot | CASE WHEN l.times > 1 THEN int8 '1' << (l.slot + 32) ELSE 0 END), 0) FROM (
+    SELECT ascii(letter) % 32 AS slot, count(*) AS times FROM (SELECT unnest(string_to_array({{ text }} COLLATE "C", NULL))) u (letter) GROUP BY 1
+) l)
+{%- endmacro %}
+
+{% macro piece(text, length, shift) -%}
+    hashtextextended(substr({{ text }}, place * {{ length }} / 3 + 1 + {{ shift }}, (place + 1) * {{ length }} / 3 - place * {{ length }} / 3) COLLATE "C", 3 * {{ length }} + place)
+{%- endmacro %}
+
+{% macro pieces(value) -%}
+SELECT {{ piece("t.text", "length(t.text)", 0) }}, t.word
+FROM (SELECT {{ value }}::text, {{ word(value ~ "::text") }} OFFSET 0) t (text, word), (VALUES (0), (1), (2)) p (place)
+{%- endmacro %}
+
+{% macro declare() %}
+    edits int := floor(least(radius, 3));
+    word int8;
+{% endmacro %}
+
+{# Some whole piece has at most `place` edits before it, and at most edits − place after it (Li and others, 2011). #}
+{% macro list() %}
+    serves := wanted IS NULL AND edits < 3;
+    IF NOT serves THEN RETURN; END IF;
+    word := {{ word("query") }};
+    ids := ARRAY(
+        SELECT DISTINCT u.id FROM (
+            SELECT unnest(l.ids) AS id, unnest(l.words) AS word FROM {{ ix.own("piece") }} l WHERE l.piece = ANY (ARRAY(
+                SELECT {{ piece("query", "own", "shift") }}
+                FROM generate_series(greatest(length(query) - edits, 0), length(query) + edits) own,
+                     generate_series(0, edits) place, generate_series(-place, place) shift
+                WHERE abs(length(query) - own - shift) <= edits - place AND place * own / 3 + shift >= 0
+            ))
+        ) u WHERE bit_count((u.word & (~word))::bit(64)) <= edits AND bit_count((word & (~u.word))::bit(64)) <= edits
+    );
+{% endmacro %}
