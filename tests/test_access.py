@@ -30,7 +30,7 @@ def assert_learns_nothing(db, role):
     status = db.status(role=role)
     assert (status.rows, status.pending, status.unusable, status.scanning) == (None, None, None, True)
     head = db.scalar("SELECT heads[1]::text FROM fmindex.ix_leaf LIMIT 1", role="postgres")
-    assert db.scalar("SELECT k1 FROM fmindex.ix_seeds(%s, %s, 5)", head, head, role=role) is None
+    assert db.scalar("SELECT k1 FROM fmindex.ix_seeds(%s, %s, 5, 99)", head, head, role=role) is None
 
 
 @pytest.mark.parametrize("grant", ["SELECT", "SELECT (id, v)"])

@@ -1,6 +1,8 @@
 """The user's own distance function."""
 
+import os
 import re
+import threading
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 from sqlalchemy import event
 
 import fmindex
+from fmindex.metrics import calling
 from tests.database import grid_points, l2, nearest_of
 
 POINTS = grid_points(500, length=3)
@@ -157,3 +160,78 @@ def test_a_search_that_straddles_a_change_is_still_exact(db, statement, change):
 
         assert index.nearest(connection, QUERY, 10) == db.scan(QUERY)
     assert db.scalar("SELECT count(*) FROM item") == 470
+
+
+def test_check_metric_gives_the_strongest_geometry_and_what_rules_out_the_others():
+    assert fmindex.check_metric(l2, POINTS) == ("euclidean", [])
+    blocks = fmindex.check_metric(lambda a, b: abs(a - b).sum(), POINTS)
+    assert (blocks.geometry, [it.geometry for it in blocks.counterexamples]) == ("metric", ["euclidean"])
+    squared = fmindex.check_metric(lambda a, b: l2(a, b) ** 2, POINTS)
+    a, b, c = POINTS[squared.counterexamples[-1].rows]
+    assert (squared.geometry, l2(a, c) ** 2 > l2(a, b) ** 2 + l2(b, c) ** 2) == ("none", True)
+    assert f'Not "metric": d(sample[{squared.counterexamples[-1].rows[0]}]' in str(squared)
+    with pytest.raises(fmindex.InputError, match="at least 4"):
+        fmindex.check_metric(l2, POINTS[:2])
+
+
+def test_a_search_that_need_not_be_exact_calls_less_and_verify_gives_its_recall(db):
+    calls, points = [], grid_points(3000, length=6)
+    db.items(points)
+    index = db.index(declared("none", lambda a, b: calls.append(1) or l2(a, b) ** 1.2))
+    found = 0
+    for query in points[:20] + 0.5:
+        calls.clear()
+        exact = index.nearest(db.engine, query, 10)
+        assert len(calls) == 3000
+        found += len(set(index.nearest(db.engine, query, 10, exact=False)) & set(exact))
+        assert len(calls) < 3600
+    assert found > 150
+    assert index.verify(db.engine).recall == pytest.approx(found / 200, abs=0.2)
+
+
+def test_no_distance_is_computed_twice_by_a_fit_a_search_or_pairs(db):
+    calls = []
+    db.items(POINTS)
+    index = db.index(declared("metric", lambda a, b: calls.append((*a, *b)) or l2(a, b)))
+    assert len(calls) - len(set(calls)) < 0.1 * len(calls)  # those that measure pruning
+    index.nearest(db.engine, QUERY, 1)
+    calls.clear()
+    index.nearest(db.engine, QUERY, 10)
+    assert len(calls) - len(set(calls)) <= 2  # a pivot that is a match
+    calls.clear()
+    assert len(list(index.pairs(db.engine, 4))) > 10
+    assert len(calls) < 200
+
+
+@pytest.fixture
+def _all_is_slow(monkeypatch):
+    for name in ("QUICKEST_SHARED_CALL", "STARTING_WORKERS", "STEP"):
+        monkeypatch.setattr(calling, name, 0)
+    monkeypatch.setattr(calling, "SHORTEST_SHARED_JOB", 1e-4)
+
+
+@pytest.mark.usefixtures("_all_is_slow")
+def test_a_slow_function_is_called_in_workers_and_progress_shows(db, tmp_path):
+    def noting(a, b):
+        (tmp_path / str(os.getpid())).touch()
+        return float(np.sqrt(((a - b) ** 2).sum()))
+
+    db.items(POINTS)
+    index, stages = db.index(fmindex.metric(geometry="euclidean", workers=2)(noting), fit=False), []
+    index.reindex(db.engine, progress=lambda stage, done, total: stages.append((stage, 0 < done < total)))
+    assert index.nearest(db.engine, QUERY, 30) == db.scan(QUERY, 30)
+    assert {path.name for path in tmp_path.iterdir()} > {str(os.getpid())}
+    assert stages.count(("Fitting", True)) > 3
+
+
+@pytest.mark.usefixtures("_all_is_slow")
+@pytest.mark.parametrize("why", ["it cannot be sent", "it differs there"])
+def test_a_function_that_workers_cannot_stand_in_for_is_called_here(db, why):
+    home, held = os.getpid(), threading.Lock() if why == "it cannot be sent" else None
+
+    def distance(a, b):
+        return float(np.sqrt(((a - b) ** 2).sum())) + (not held and os.getpid() != home)
+
+    db.items(POINTS)
+    index = db.index(fmindex.metric(geometry="euclidean", workers=2)(distance))
+    assert index.nearest(db.engine, QUERY, 30) == db.scan(QUERY, 30)

@@ -101,7 +101,7 @@ def load_values(target: Target, values: Iterable[Any], labels: Iterable[Any] | N
         )
     else:
         batches = recipe.of_sheet(
-            Chosen(Sheet(None, blocks), recipe.form, ["1"], [] if labels is None else ["2"])
+            Chosen(Sheet(None, blocks), recipe.form, ["1"], [] if labels is None else ["2"], ragged=False)
         )
     _write(target, batches, None)
     with target.writing(target.recipe, [], []) as (connection, table):

@@ -33,6 +33,17 @@ class Column(NamedTuple):
         kinds = Counter(self._kind(cell) for cell in self.cells[:JUDGED_CELLS] if not self._is_missing(cell))
         return kinds.most_common(1)[0][0] if kinds else "numbers"
 
+    def is_empty(self) -> bool:
+        return all(map(self._is_missing, self.cells))
+
+    def is_flags(self) -> bool:
+        """Whether it is a matrix of 0s and 1s."""
+        return (
+            isinstance(self.cells, np.ndarray)
+            and self.cells.ndim == 2
+            and np.isin(self.cells, (0, 1)).all().item()
+        )
+
     def numbers(self) -> NDArray[Any]:
         """NaN for an empty cell."""
         if isinstance(self.cells, np.ndarray) and self.cells.dtype.kind in "biuf":

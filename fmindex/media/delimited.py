@@ -51,7 +51,11 @@ def read(file: Iterator[str], header: bool | None, point: str | None, named: Col
     if header and body and {cell.strip() for cell in body[0][1]} <= {"", "-"}:  # in the place of units
         del body[0]
     cells = (row[column] for _, row in body for column in numeric if column < len(row))
-    names = [cell.removeprefix("# ").strip() for cell in first] if header else None
+    names = (
+        [cell.removeprefix("# ").strip() for cell in first[first[0] == "#" and separator == " " :]]
+        if header
+        else None
+    )
     rows = _without_total(chain(body, lines)) if numeric else chain(body, lines)
     return Sheet(names, _blocks(rows), point or numerals.decimal_mark(cells, separator))
 

@@ -106,7 +106,7 @@ class Recipe:
         named = (*self.columns, *self.label, *self.found_columns)
         with formats.opened(path, self.header, self.decimal, named, self.form == "text") as sheet:
             columns = self.columns or (self.found_columns if sheet.names else ())
-            chosen = rows.Chosen(sheet, self.form, columns, self.label)
+            chosen = rows.Chosen(sheet, self.form, columns, self.label, self.kind == "series")
             if tell and sheet.names:
                 logging.getLogger("fmindex").info("%s", chosen)
             yield from self.of_sheet(chosen)

@@ -23,9 +23,12 @@ class Chosen:
     """A sheet's rows. Columns go by name in any case, or by numbers from 1, such as 2, 5-9 or 12-.
 
     Where they are not given, the values are the columns that suit the form, and the labels all that is left.
+    An empty column suits only `ragged` rows.
     """
 
-    def __init__(self, sheet: Sheet, form: Form | None, columns: Sequence[str], label: Sequence[str]) -> None:
+    def __init__(
+        self, sheet: Sheet, form: Form | None, columns: Sequence[str], label: Sequence[str], ragged: bool
+    ) -> None:
         first = next(sheet.blocks, None)
         if first is None:
             raise InputError("It has no rows: leave it out.")
@@ -33,10 +36,15 @@ class Chosen:
         self._width = max(len(first.columns), len(sheet.names or ()))
         self._names = [name.strip().lower() for name in sheet.names or ()]
         self._holds: list[Holds] = [self._column(first, place).holds() for place in range(self._width)]
+        self._empty = (
+            set()
+            if ragged or not sheet.names
+            else {it for it in range(self._width) if self._column(first, it).is_empty()}
+        )
         self._label = [place for typed in label for place in self._find(typed)]
         self._values = [place for typed in columns for place in self._find(typed)]
         self.form = form or self._likely_form()
-        if self.form == "set" and not self._free("lists"):
+        if self.form == "set" and all(self._column(first, place).is_flags() for place in self._free("lists")):
             self.form = "bits"
         self._values = self._values or self._likely_values()
         self._open_ended = not (columns or sheet.names)
@@ -135,7 +143,7 @@ class Chosen:
             for it in self._values or range(self._width)
             if self._holds[it] == holds and it not in self._label
         ]
-        plain = [place for place in places if not self._is_label(place)]
+        plain = [place for place in places if not (self._is_label(place) or place in self._empty)]
         return places if self._values or (holds != "numbers" and not plain) else plain
 
     def _coordinates(self) -> list[int]:
@@ -154,7 +162,8 @@ class Chosen:
     def _likely_values(self) -> list[int]:
         lists, numbers, texts = self._free("lists"), self._free("numbers"), self._free("text")
         if self.form == "text":
-            found = texts or numbers
+            named = [place for place in texts if self._names[place : place + 1] == ["name"]]
+            found = (named if all(map(self._is_label, texts)) else []) or texts or numbers
         elif self.form == "place":
             found = self._coordinates() or lists or numbers
         elif self.form == "bits":

@@ -11,8 +11,6 @@ from sqlalchemy import Connection
 
 from fmindex.mapping.base import Integers
 from fmindex.metrics.base import Fit
-from fmindex.metrics.fixed import FixedLength
-from fmindex.metrics.vector import VectorMetric
 from fmindex.store.memory import Batch, Key, Version
 from fmindex.store.session import off_the_loop
 from fmindex.summaries.base import Aim, Summary
@@ -96,13 +94,3 @@ def summarise(
         return (), pending
     off_the_loop(connection, empty.finish)
     return (Part(empty, b"".join(texts), np.concatenate(sizes).cumsum()),), pending
-
-
-def new_summary(metric: FixedLength, fit: Fit, of_arrays: bool) -> Summary:
-    """Only now is the compiler loaded."""
-    from fmindex.summaries import bits, codes, sets
-
-    kind = (
-        codes.CodedRows if isinstance(metric, VectorMetric) else sets.SetRows if of_arrays else bits.BitRows
-    )
-    return kind(metric, fit)

@@ -13,7 +13,7 @@ from fmindex.media.recipe import Recipe
 from fmindex.metrics.bits import Bits
 from fmindex.metrics.fixed import FixedLength
 from fmindex.metrics.vector import VectorMetric
-from fmindex.search.held import Held, new_summary, summarise
+from fmindex.search.held import Held, summarise
 from fmindex.search.server import Match, Search
 from fmindex.store import fits
 from fmindex.store.calls import Report
@@ -22,6 +22,7 @@ from fmindex.store.memory import Statements, Version
 from fmindex.store.selects import Request
 from fmindex.store.session import off_the_loop
 from fmindex.store.values import like_column
+from fmindex.summaries import new_summary
 
 # Loading is put off until the server's searches have taken about as long as it will. In seconds:
 LOADING = 1.5

@@ -106,7 +106,7 @@ class Job:
         for (first, size), (second, _) in tasks:
             left = self._take(first)
             found, right = list[tuple[Floats, Integers]](), left if second is first else self._take(second)
-            for share, candidates in _candidates(left, right, fit):
+            for share, candidates in chunks.candidates(left, right, fit, self._radius):
                 found += self._refine(left, right, candidates)
                 self._progress("Pairing", done + int(share * size), total)
                 if len(found) > 1000 or sum(len(distances) for distances, _ in found) > RUN:
@@ -185,21 +185,3 @@ class Job:
             )
         )
         return []
-
-
-def _candidates(left: Chunk, right: Chunk, fit: Fit | None) -> Iterator[tuple[float, Integers]]:
-    """Rows of the two chunks that may match, with the share of `left` that is done."""
-    count = len(left.keys)
-    if fit and left.leaves and right.leaves:
-        from fmindex.mapping.near import LEAF, near_pairs
-
-        for leaf in range(len(left.leaves.heads)):
-            for found in near_pairs(left.leaves, right.leaves, fit.mapping, leaf):
-                yield min(leaf * LEAF + LEAF, left.mapped) / count, found
-    # A row that has no image may be near any other.
-    for a in range(left.mapped, count):
-        others = np.arange(a if left is right else len(right.keys))
-        yield ((a + 1) / count) ** 2, np.array([np.full(len(others), a), others])
-    if left is not right:
-        for b in range(right.mapped, len(right.keys)):
-            yield 1, np.array([np.arange(left.mapped), np.full(left.mapped, b)])

@@ -34,7 +34,7 @@ class SetRows(Summary):
 
     def finish(self) -> None:
         members, self._sizes = map(np.concatenate, zip(*self._added, strict=True))
-        self._added = []
+        self._added, self._numbers = [], dict(self._numbers)
         self._rows = np.arange(len(self._sizes), dtype=np.int32).repeat(self._sizes)[
             members.argsort(kind="stable")
         ]

@@ -211,3 +211,23 @@ def test_our_tables_are_left_alone_even_on_the_search_path(db):
     engine = fmindex.connect(db.dsn() + " options=-csearch_path=public,fmindex")
     assert calls(generate(engine, models(metric="l2"))[0]) == []
     engine.dispose()
+
+
+@pytest.mark.parametrize(
+    ("metric", "kind", "value"),
+    [
+        ("'hamming'", "bytea", "\\xff00"),
+        ("'jaccard'", "text[]", "{a,b}"),
+        ("'jaccard'", "bit(4)", "1010"),
+        ("'dtw(window=2)'", "real[]", "{1,2,3}"),
+        ("'sql:gap', geometry='metric'", "int", "7"),
+    ],
+)
+def test_other_metrics_are_made_offline_too(db, metric, kind, value):
+    db.items([value], kind)
+    db.sql("CREATE FUNCTION gap(a int, b int) RETURNS int RETURN abs(a - b)")
+    offline(db, f"op.create_similarity_index('ix', 'item', 'v', metric={metric})")
+    index = fmindex.Index.open(db.engine, "ix")
+    for _ in range(2):
+        assert index.within(db.engine, value, 0) == [(0, 0)]
+        index.reindex(db.engine)

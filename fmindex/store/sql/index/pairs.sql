@@ -22,7 +22,7 @@
 
 {% macro is_pending(row) %}({{ p.keys(row ~ ".#") }}) IN (SELECT * FROM pending){% endmacro %}
 
-{# The keys of the rows whose images are within reach of each other, leaf by leaf. #}
+{# The keys of the rows whose images are within reach of each other, leaf by leaf, or else that share pieces. #}
 CREATE OR REPLACE FUNCTION {{ ix.own("near_pairs") }}(radius float8) RETURNS TABLE ({{ sides }})
 STABLE LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $body$
 #variable_conflict use_variable
@@ -30,6 +30,16 @@ DECLARE
     terms float8[] := (SELECT o.numbers FROM {{ ix.own("parameter") }} o WHERE o.name = 'terms');
     leaf record; centres fmindex.cubes; reach float8; lefts bigint[]; rights bigint[];
 BEGIN
+    {% if twin.pieces %}
+    {% set listed %}{{ ix.own("listed") }}({{ m.from_public("s.value") }}::{{ m.query_type }}, radius, NULL, 1000000000000){% endset %}
+    {% set imaged %}(SELECT i.id, s.* FROM {{ ix.own("image") }} i JOIN {{ p.source() }} s ON {{ p.same_key("s", "i") }} WHERE s.value IS NOT NULL){% endset %}
+    IF (SELECT bool_or(l.ids IS NOT NULL) FROM (SELECT * FROM {{ imaged }} s LIMIT 20) s, {{ listed }} l) THEN
+        RETURN QUERY SELECT {{ both_ways("s", "b") }} FROM {{ imaged }} s, {{ listed }} l,
+        LATERAL (SELECT unnest(coalesce(l.ids, ARRAY(SELECT i.id FROM {{ ix.own("image") }} i)))) n (id) JOIN {{ ix.own("image") }} b USING (id)
+        WHERE n.id > s.id AND ({{ p.key_before("s", "b") }} OR {{ p.key_before("b", "s") }});
+        RETURN;
+    END IF;
+    {% endif %}
     FOR leaf IN SELECT l.box, l.ids, l.heads FROM {{ ix.own("leaves") }} l LOOP
         SELECT max({{ twin.reach("radius", "h.head", "terms") }}), array_agg(fmindex.box_axes(h.head)) INTO reach, centres
         FROM (SELECT unnest(leaf.heads) AS head) h;

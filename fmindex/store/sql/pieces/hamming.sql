@@ -37,7 +37,8 @@ FROM (SELECT m.bits, {{ word("m.bits") }} FROM fmindex.members({{ value }}) m (b
 {% macro list() %}
     serves := length(query) <= {{ longest }};
     IF NOT serves THEN RETURN; END IF;
-    own := ARRAY(SELECT o.piece FROM (SELECT {{ piece("query") }} FROM generate_series(0, places - 1) place) o (piece) ORDER BY {{ count("o.piece") }});
+    own := ARRAY(SELECT o.piece FROM (SELECT {{ piece("query") }} FROM generate_series(0, places - 1) place) o (piece)
+                 ORDER BY {{ count("o.piece") }});
     IF wanted IS NULL AND radius < 4 * places THEN
         {{ near("floor(radius)::int") }}
         IF cardinality(near) > 64 + budget / 4 THEN RETURN; END IF;

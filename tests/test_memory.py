@@ -1,0 +1,134 @@
+"""Searches through a summary in memory give what the caller's snapshot holds."""
+
+import numpy as np
+import pytest
+from sqlalchemy import event, text
+
+import fmindex
+from fmindex.search import memory
+from tests.database import grid_points, nearest_of
+
+POINTS = grid_points(2000, length=40)
+QUERY = POINTS[7] + 1
+MOVE = "UPDATE item SET v = (SELECT v FROM item WHERE id = 7) WHERE id = {}"
+
+
+@pytest.fixture
+def index(db):
+    db.items(POINTS)
+    return db.index()
+
+
+def search(index, connection, query=QUERY, k=10):
+    """The matches, and the last of our functions that was called."""
+    called = []
+
+    def note(_connection, _cursor, sql, *_):
+        called.extend(name for name in ("fetch", "search") if f"ix_{name}" in sql)
+
+    event.listen(connection, "before_cursor_execute", note)
+    try:
+        return index.nearest(connection, query, k), called[-1]
+    finally:
+        event.remove(connection, "before_cursor_execute", note)
+
+
+def scan(connection):
+    return nearest_of(connection.execute(text("SELECT id, v FROM item")), QUERY, 10)
+
+
+def test_it_loads_once_searches_have_cost_as_much_and_only_within_its_budget(db, index, monkeypatch):
+    assert search(index, db.engine) == (db.scan(QUERY), "search")
+    monkeypatch.setattr(memory, "LOADING", 0)
+    monkeypatch.setattr(memory, "LOADING_A_ROW", 0)
+    for megabytes, last in ((1, "fetch"), (0.1, "search"), (0, "search")):
+        opened = fmindex.Index.open(db.engine, "ix", memory_mb=megabytes)
+        assert [search(opened, db.engine)[1], search(opened, db.engine)[1]] == ["search", last]
+
+
+def test_it_follows_writes_merges_and_refits(db, index):
+    assert index.load(db.engine)
+    for round_number in range(6):
+        db.sql(MOVE.format(100 + round_number))
+        db.sql("DELETE FROM item WHERE id = ANY (%s)", [key for key, _ in db.scan(QUERY, k=20)[12:]])
+        assert search(index, db.engine) == (db.scan(QUERY), "fetch")
+        index.reindex(db.engine)
+        assert search(index, db.engine) == (db.scan(QUERY), "fetch")
+    db.sql(MOVE.format(200))
+    index.reindex(db.engine, full=True)
+    assert search(index, db.engine) == (db.scan(QUERY), "search")
+
+
+@pytest.mark.parametrize("reindexed", [False, True])
+def test_a_snapshot_older_than_the_summary_finds_its_own_rows(db, index, reindexed):
+    with db.engine.connect().execution_options(isolation_level="REPEATABLE READ") as old:
+        before = scan(old)
+        db.sql("DELETE FROM item WHERE id = 7")
+        db.sql("UPDATE item SET v = array_fill(900, '{40}') WHERE id = %s", before[1][0])
+        if reindexed:
+            index.reindex(db.engine)
+        assert index.load(db.engine)
+        assert search(index, old) == (before, "search" if reindexed else "fetch")
+
+
+@pytest.mark.parametrize("write", ["DELETE FROM item WHERE id = 7", "TRUNCATE item"])
+def test_a_summary_that_saw_writes_which_were_rolled_back_loses_no_row(db, index, write):
+    with db.engine.connect() as connection:
+        connection.execute(text(write))
+        assert index.load(connection) == (write != "TRUNCATE item")
+    assert search(index, db.engine)[0] == db.scan(QUERY)
+    db.sql("UPDATE item SET v[1] = 0 WHERE id = 500")
+    index.reindex(db.engine)
+    assert search(index, db.engine)[0] == db.scan(QUERY)
+
+
+def test_writes_that_missed_the_trigger_are_not_missed(db, index):
+    assert index.load(db.engine)
+    db.sql(f"ALTER TABLE item DISABLE TRIGGER USER; {MOVE.format(9)}; ALTER TABLE item ENABLE TRIGGER USER")
+    assert search(index, db.engine) == (db.scan(QUERY), "search")
+
+
+def test_a_restricted_role_on_the_same_engine_gets_only_its_rows(db, index):
+    db.sql("GRANT SELECT ON item TO reader; ALTER TABLE item ENABLE ROW LEVEL SECURITY")
+    db.sql("CREATE POLICY even ON item USING (id % 2 = 0)")
+    with db.engine_of("postgres").connect() as connection:
+        assert index.load(connection)
+        connection.execute(text("SET LOCAL ROLE reader"))
+        assert search(index, connection) == (db.scan(QUERY, role="reader"), "search")
+
+
+def test_a_bad_query_gets_the_servers_error_and_costs_no_summary(db, index):
+    assert index.load(db.engine)
+    with pytest.raises(fmindex.InputError, match="has 2 numbers, but the rows"):
+        index.nearest(db.engine, [1, 2], 1)
+    assert search(index, db.engine)[1] == "fetch"
+
+
+def test_ties_among_thousands_of_copies_go_by_key(db):
+    rows = "date '2020-01-01' - n % 40, 'a,\"' || n, n % 3"
+    db.sql("CREATE TABLE item (day date, name text, v bigint, PRIMARY KEY (day, name))")
+    db.sql(f"INSERT INTO item SELECT {rows} FROM generate_series(1, 9000) n")
+    index = db.index("hamming")
+    assert index.load(db.engine)
+    first = "SELECT day, name FROM item WHERE v = 1 ORDER BY 1, 2 LIMIT 10"
+    for _ in range(3):
+        assert search(index, db.engine, 1) == ([(key, 0) for key in db.sql(first)], "fetch")
+        db.sql(f"UPDATE item SET name = 'z' || name WHERE (day, name) IN ({first.replace('10', '3')})")
+        index.reindex(db.engine)
+
+
+@pytest.mark.parametrize("metric", ["l2", "l1", "cosine", "inner_product"])
+@pytest.mark.parametrize("length", [3, 70])
+def test_rows_and_queries_of_any_size_give_the_servers_answer(db, metric, length):
+    random = np.random.default_rng(length)
+    points = random.normal(size=(1500, length)) * 0.7 ** np.arange(length) + 3
+    points[:60] *= 10.0 ** random.integers(-70, 70, (60, 1))
+    db.items(points)
+    index, plain = db.index(metric), db.index(metric, name="plain", fit=False)
+    server = fmindex.Index.open(db.engine, "ix", memory_mb=0)
+    assert index.load(db.engine)
+    for query in (*points[50:70], *-points[55:65]):
+        scanned = plain.nearest(db.engine, query, 40)
+        for way in (index, server):
+            assert way.nearest(db.engine, query, 40) == scanned
+            assert way.within(db.engine, query, scanned[-1].distance)[:40] == scanned
