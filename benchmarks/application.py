@@ -40,6 +40,8 @@ def orm(db: Database) -> None:
     queries, distances = _images(db)
     expected = [timing.best(row, K) for row in distances]
 
+    plain = fmindex.Index.open(db.engine, "image", memory_mb=0)
+
     def in_session(search):
         def way(n):
             with Session(db.connection) as session:
@@ -54,7 +56,7 @@ def orm(db: Database) -> None:
 
     result = timing.race(
         {
-            "`Index.nearest`": lambda n: Image.near.index.nearest(db.connection, queries[n], K),
+            "`Index.nearest`": lambda n: plain.nearest(db.connection, queries[n], K),
             "Loading those rows by key": in_session(load),
             "`nearest` on the model": in_session(
                 lambda session, n: Image.near.nearest(session, queries[n], K)
@@ -72,7 +74,7 @@ def orm(db: Database) -> None:
 def where(db: Database) -> None:
     queries, distances = _images(db)
     lots = np.array(db.scalar("SELECT array_agg(lot ORDER BY id) FROM image"))
-    index, lines = Image.near.index, []
+    index, lines = fmindex.Index.open(db.engine, "image", memory_mb=0), []
     exact = "fmindex.l2_distance(v::real[], (SELECT %b::real[]::float8[]))"
     for indexed in ("no", "yes"):
         for below in (1, 10, 100, 500):

@@ -23,6 +23,7 @@ def sizes(db: Database) -> None:
         rows, table = as_vectors(data.patches(size)), f"patch_{size}"
         db.make(table, "vector(108)", rows)
         index, *cost = db.build(table, table)
+        loaded = db.loaded(index)
         result = timing.race(
             {
                 "pgvector scan": db.sql(
@@ -30,13 +31,23 @@ def sizes(db: Database) -> None:
                 ),
                 "SQL": db.sql(f"SELECT * FROM fmindex.{table}_nearest(%b, {K})", queries),
                 "Python": lambda n, index=index: index.nearest(db.connection, queries[n], K),
+                "in memory": lambda n, index=loaded: index.nearest(db.connection, queries[n], K),
             },
             [timing.best(row, K) for row in timing.l2(rows, queries)],
         )
         lines.append((f"{size:,}", *result.values(), f"{cost[0]:.1f}", round(cost[1]), round(cost[2])))
     timing.table(
         "Patches of photographs, 108 numbers each, 10 nearest",
-        ("Rows", "pgvector scan", "SQL", "Python", "`reindex`, s", "Peak memory, MB", "Size, MB"),
+        (
+            "Rows",
+            "pgvector scan",
+            "SQL",
+            "Python",
+            "In memory",
+            "`reindex`, s",
+            "Peak memory, MB",
+            "Size, MB",
+        ),
         lines,
     )
 
@@ -45,6 +56,7 @@ def cosine(db: Database) -> None:
     rows, queries = as_vectors(data.fashion("train")), as_vectors(data.fashion("t10k")[-QUERIES:])
     db.make("image", "vector(784)", rows)
     index = db.build("angle", "image", "cosine").searched
+    loaded = db.loaded(index)
     units = [
         vectors / np.linalg.norm(vectors, axis=1)[:, None]
         for vectors in (queries.astype(float), rows.astype(float))
@@ -54,6 +66,7 @@ def cosine(db: Database) -> None:
         | {
             "SQL": db.sql(f"SELECT * FROM fmindex.angle_nearest(%b, {K})", queries),
             "Python": lambda n: index.nearest(db.connection, queries[n], K),
+            "Python, in memory": lambda n: loaded.nearest(db.connection, queries[n], K),
         },
         [timing.best(row, K) for row in 1 - units[0] @ units[1].T],
     )

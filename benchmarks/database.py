@@ -84,12 +84,19 @@ class Database(ExitStack):
 
     def build(self, name: str, table: str, metric: str = "l2", method: str = "auto") -> Built:
         """Create an index, and run its first reindex in a process whose memory can be told apart."""
-        index = fmindex.Index(name, table=table, column="v", metric=metric, method=method)
+        index = fmindex.Index(name, table=table, column="v", metric=metric, method=method, memory_mb=0)
         index.create(self.engine)
         report = subprocess.check_output([sys.executable, "-c", BUILD, self.dsn, name])
         seconds, peak = json.loads(report)
         self.client.execute("CHECKPOINT")
         return Built(index, seconds, peak, self.size_mb(name))
+
+    def loaded(self, index: fmindex.Index) -> fmindex.Index:
+        """The index with its summary in memory, as it is after a few hundred searches."""
+        in_memory = fmindex.Index.open(self.engine, index.name)
+        if not in_memory.load(self.connection):
+            raise AssertionError(f"{index.name} did not load")
+        return in_memory
 
     def build_hnsw(self, table: str) -> None:
         """With the default graph, in memory and on all cores."""

@@ -46,6 +46,9 @@ def _searches(db: Database, built: dict[str, Built], distances: np.ndarray, quer
         within |= ways(
             name, "within", radii, lambda n, i=index: i.within(db.connection, queries[n], radii[n])
         )
+    loaded, name = db.loaded(next(iter(built.values())).searched), "`vector`, Python, in memory"
+    nearest[name] = lambda n: loaded.nearest(db.connection, queries[n], K)
+    within[name] = lambda n: loaded.within(db.connection, queries[n], radii[n])
     results = [
         timing.race(within, [timing.best(row, radius=r) for row, r in zip(distances, radii, strict=True)]),
         timing.race(nearest, expected),

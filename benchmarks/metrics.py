@@ -1,5 +1,6 @@
 """Each further metric beside the fastest scan that PostgreSQL has for it."""
 
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -168,12 +169,13 @@ def _race(
     distances: Any,
 ) -> None:
     built = db.build(f"by_{metric}_{table}", table, metric)
-    index = built.searched
+    index, start = built.searched, time.perf_counter()
+    loaded = db.loaded(index)
+    loading = time.perf_counter() - start
     ours = {
         "SQL": db.sql(f"SELECT * FROM fmindex.{index.name}_nearest(%b, {K})", sent),
-        "Python": lambda n: index.nearest(db.connection, queries[n], K),
+        "Python, in memory": lambda n: loaded.nearest(db.connection, queries[n], K),
     }
-    loading = timing.seconds(lambda: index.load(db.connection))
     result = timing.race({**scans, **ours}, [timing.best(row, K) for row in distances])
     peer = min(scans, key=lambda name: result[name].median)
     times = [(result[way], timing.times_faster(result[peer].median, result[way].median)) for way in ours]
@@ -184,7 +186,7 @@ def _race(
         "Its time",
         "SQL",
         "×",
-        "Python",
+        "In memory",
         "×",
         "`reindex`, s",
         "`load`, s",

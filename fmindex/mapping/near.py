@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numba import njit
 
+from fmindex.compiling import compiled
 from fmindex.mapping.base import Floats, Images, Integers, Mapping, Probes
 from fmindex.mapping.sums import Counts
 
@@ -70,7 +71,7 @@ def _between(low: Floats, high: Floats, least: Floats, greatest: Floats, norm: i
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _pair(
     left: Leaves, right: Leaves, same: bool, norm: int, of_sets: bool, leaf: int, start: int, found: Integers
 ) -> tuple[int, int]:

@@ -3,10 +3,11 @@
 import numpy as np
 from numba import njit
 
+from fmindex.compiling import compiled
 from fmindex.mapping.base import Floats, Integers
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def warp(numbers: Floats, edges: Integers, pairs: Integers, window: int, most: float) -> Floats:
     """The distance for each pair of series, which lie in `numbers` from one edge to the next."""
     distances = np.empty(pairs.shape[1])

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from fmindex.compiling import compiled
 from fmindex.metrics.base import Fit
 from fmindex.metrics.fixed import FixedLength
 from fmindex.summaries.base import Aim, Near, Summary
@@ -59,7 +59,7 @@ def _count_ones(typing: Any, word: Any) -> Any:
 _ones: Any = intrinsic(_count_ones)
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _scan(blocks: Words, count: int, query: Words, as_sets: bool, limit: float, found: Gathered) -> float:
     """Copies of one value are common, so once there are k rows, a later one that ties is left out."""
     differing, either = np.empty(BLOCK, np.uint64), np.ones(BLOCK, np.uint64)

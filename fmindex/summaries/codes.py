@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from fmindex.compiling import compiled
 from fmindex.mapping.base import FAR, Floats, Images
 from fmindex.mapping.leaves import leaf_order
 from fmindex.mapping.near import LEAF
@@ -118,7 +119,7 @@ class CodedRows(Summary):
         return heads.astype(np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@compiled(fastmath={"reassoc"})
 def _coded(exact: Floats, by_l1: bool) -> tuple[Singles, Singles]:
     """The error takes in the rounding of `offset + step·code`. An outlier's has no bound."""
     codes, terms = np.zeros(exact.shape, np.float32), np.zeros((len(exact), 3), np.float32)
@@ -139,7 +140,7 @@ def _coded(exact: Floats, by_l1: bool) -> tuple[Singles, Singles]:
     return codes, terms
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract", "nsz"})
+@compiled(fastmath={"reassoc", "contract", "nsz"})
 def _scan(coded: Coded, query: Query, measure: int, limit: float, found: Gathered) -> float:
     """The nearest few leaves come first, so that the limit narrows early."""
     bounds, totals = np.zeros(len(coded.heads), np.float32), np.empty(LEAF, np.float32)

@@ -3,8 +3,8 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
+from fmindex.compiling import compiled
 from fmindex.mapping.base import Floats, Integers
 from fmindex.summaries.base import Near
 
@@ -27,7 +27,7 @@ class Gathered(NamedTuple):
         return Near(rows, limit) if count <= len(self.rows) and 2 * len(rows) <= len(self.rows) else None
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def gather(into: Gathered, row: int, low: float, high: float, limit: float) -> float:
     """Take a row whose distance is between these bounds. Gives the new limit."""
     least, count = into.least, into.used[0]

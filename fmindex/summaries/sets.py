@@ -5,9 +5,9 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from fmindex.compiling import compiled
 from fmindex.mapping.base import Integers
 from fmindex.metrics.base import Fit
 from fmindex.metrics.fixed import FixedLength
@@ -48,7 +48,7 @@ class SetRows(Summary):
         )
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _scan(
     rows: Numbers,
     edges: Integers,

@@ -27,30 +27,21 @@ BEGIN
     RETURN ARRAY(SELECT {{ flushed("u.x") }} / length FROM (SELECT unnest(v) AS x) u);
 END $body$;
 
-CREATE OR REPLACE FUNCTION fmindex.l2_distance(v anyarray, q float8[]) RETURNS float8
+{% for norm, total, least in [("l1", "coalesce(sum(abs(u.a - u.b)), 0)", 0), ("l2", "sqrt(coalesce(sum((u.a - u.b) * (u.a - u.b)), 0))", "1e-160")] %}
+CREATE OR REPLACE FUNCTION fmindex.{{ norm }}_distance(v anyarray, q float8[]) RETURNS float8
 {{ pure }} LANGUAGE plpgsql AS $body$
 BEGIN
     {{ require_shape() }}
     IF NOT {{ in_range("v") }} THEN RETURN NULL; END IF;
     IF cardinality(q) <= 100 THEN
-        RETURN fmindex.l2(fmindex.as_cube(v::float8[]), fmindex.as_cube(q));
+        RETURN fmindex.{{ norm }}(fmindex.as_cube(v::float8[]), fmindex.as_cube(q));
     END IF;
     RETURN (
-        SELECT sqrt(coalesce(sum((u.a - u.b) * (u.a - u.b)), 0))
-        FROM (SELECT unnest(v)::float8 AS a, unnest(q) AS b) u WHERE abs(u.a - u.b) >= 1e-160
+        SELECT {{ total }}
+        FROM (SELECT unnest(v)::float8 AS a, unnest(q) AS b) u{{ " WHERE abs(u.a - u.b) >= " ~ least if least }}
     );
 END $body$;
-
-CREATE OR REPLACE FUNCTION fmindex.l1_distance(v anyarray, q float8[]) RETURNS float8
-{{ pure }} LANGUAGE plpgsql AS $body$
-BEGIN
-    {{ require_shape() }}
-    IF NOT {{ in_range("v") }} THEN RETURN NULL; END IF;
-    IF cardinality(q) <= 100 THEN
-        RETURN fmindex.l1(fmindex.as_cube(v::float8[]), fmindex.as_cube(q));
-    END IF;
-    RETURN (SELECT sum(abs(u.a - u.b)) FROM (SELECT unnest(v)::float8 AS a, unnest(q) AS b) u);
-END $body$;
+{% endfor %}
 
 {# Each gives up with some number above `most` as soon as the distance is known to be there. #}
 {% for norm, added, so_far in [("l1", "part", "total"), ("l2", "part * part", "sqrt(total)")] %}
