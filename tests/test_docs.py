@@ -11,7 +11,16 @@ from tests.database import grid_points
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/files.md", "docs/metrics.md", "docs/own-distance.md", "docs/orm.md", "docs/python.md", "docs/sql.md"]
+    "page",
+    [
+        "README.md",
+        "docs/files.md",
+        "docs/metrics.md",
+        "docs/own-distance.md",
+        "docs/orm.md",
+        "docs/python.md",
+        "docs/sql.md",
+    ],
 )
 def test_the_examples_run_and_leave_a_fitted_index(request, db, monkeypatch, page):
     monkeypatch.setattr(fmindex, "connect", lambda engine=db.engine: engine)
