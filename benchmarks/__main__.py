@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks import accuracy, application, breadth, calls, data, fashion, metrics, pairs
+from benchmarks import accuracy, application, breadth, calls, concepts, data, fashion, maps, metrics, pairs
 from benchmarks.database import Database
 from fmindex.embedded.server import Server
 
@@ -28,6 +28,11 @@ PARTS = {
     "ucr": accuracy.ucr,
     "icons": accuracy.icons,
     "digits": accuracy.digits,
+    "experiments": maps.experiments,
+    "refinement": maps.refinement,
+    "med": concepts.med,
+    "counties": concepts.counties,
+    "streaming": concepts.streaming,
     "command": breadth.command,
     "orm": application.orm,
     "where": application.where,

@@ -96,6 +96,16 @@ def spoken_digits() -> list[Path]:
     )
 
 
+def med(part: str) -> str:
+    """MEDLARS abstracts, queries and judgements, from Cornell's SMART project."""
+    return _supplied(f"MED.{part}", "that file of the MED test collection").read_text("ascii")
+
+
+def county_days() -> Path:
+    """Cumulative cases (JHU CSSE; Dong, Du and Gardner; CC BY 4.0)."""
+    return _supplied("time_series_covid19_confirmed_US.csv.gz", "JHU CSSE's table of that name")
+
+
 class Missing(Exception):
     """No package has this data, and it was not supplied."""
 

@@ -23,9 +23,13 @@ if TYPE_CHECKING:
     from fmindex.adding.add import add
     from fmindex.analysis.fastmap import FastMap
     from fmindex.analysis.stress import stress
+    from fmindex.analysis.svd import SVD
+    from fmindex.compression.job import compress
+    from fmindex.compression.matrix import Matrix
     from fmindex.orm.declaring import SimilarityIndex
 
 __all__ = [
+    "SVD",
     "BusyError",
     "Error",
     "FastMap",
@@ -33,6 +37,7 @@ __all__ = [
     "Index",
     "InputError",
     "Match",
+    "Matrix",
     "MissingExtraError",
     "NoSuchIndexError",
     "Pair",
@@ -40,6 +45,7 @@ __all__ = [
     "SimilarityIndex",
     "add",
     "check_metric",
+    "compress",
     "connect",
     "metric",
     "metrics",
@@ -50,6 +56,9 @@ __all__ = [
 _LAZY = {
     "add": "fmindex.adding.add",
     "FastMap": "fmindex.analysis.fastmap",
+    "SVD": "fmindex.analysis.svd",
+    "compress": "fmindex.compression.job",
+    "Matrix": "fmindex.compression.matrix",
     "stress": "fmindex.analysis.stress",
     "SimilarityIndex": "fmindex.orm.declaring",
 }

@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from typing import Any, Self
 
-from sqlalchemy import Engine
+from sqlalchemy import Connection, Engine
 
 from fmindex import metrics
 from fmindex.errors import InputError
@@ -16,6 +16,7 @@ from fmindex.progress import Progress, silent
 from fmindex.reindex.job import Reindexed, reindex
 from fmindex.search import arguments
 from fmindex.search.pairs import Pair, pairs
+from fmindex.search.queries import treated
 from fmindex.search.searches import Searches, require_metric
 from fmindex.search.server import Explanation, Match, Search
 from fmindex.store import catalog, objects, selects
@@ -134,7 +135,7 @@ class Index:
         """
         request = Request(query, arguments.radius(radius, self._metric), None, exact=exact)
         with self._searches.on(connection) as (opened, searcher):
-            return searcher.run(opened, self._checked(searcher, request, where, after))[0]
+            return searcher.run(opened, self._checked(opened, searcher, request, where, after))[0]
 
     def nearest(
         self,
@@ -149,7 +150,7 @@ class Index:
         """The `k` rows nearest to the query, of those that pass `where` and come `after` an earlier match."""
         request = Request(query, None, arguments.count(k), exact=exact)
         with self._searches.on(connection) as (opened, searcher):
-            return searcher.run(opened, self._checked(searcher, request, where, after))[0]
+            return searcher.run(opened, self._checked(opened, searcher, request, where, after))[0]
 
     def pairs(
         self,
@@ -193,11 +194,13 @@ class Index:
         )
         request = Request(query, radius, k, exact=exact)
         with self._searches.on(connection) as (opened, searcher):
-            return searcher.explain(opened, self._checked(searcher, request, where, after))
+            return searcher.explain(opened, self._checked(opened, searcher, request, where, after))
 
-    def _checked(self, searcher: Search, request: Request, where: Condition | None, after: Any) -> Request:
+    def _checked(
+        self, connection: Connection, searcher: Search, request: Request, where: Condition | None, after: Any
+    ) -> Request:
         page = arguments.page(after, len(searcher.definition.source.keys), self._metric)
-        query = searcher.recipe.query(request.query) if searcher.recipe else request.query
+        query = treated(connection, searcher.definition.source, searcher.recipe, request.query)
         request = request._replace(query=self._metric.query(query))
         if where is None and page is None:
             return request

@@ -9,19 +9,13 @@ import pytest
 import fmindex
 from tests.database import grid_points
 
+WITH_AN_INDEX = [
+    "README.md",
+    *(f"docs/{it}.md" for it in ("files", "metrics", "own-distance", "orm", "python", "sql")),
+]
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        "README.md",
-        "docs/files.md",
-        "docs/metrics.md",
-        "docs/own-distance.md",
-        "docs/orm.md",
-        "docs/python.md",
-        "docs/sql.md",
-    ],
-)
+
+@pytest.mark.parametrize("page", [*WITH_AN_INDEX, "docs/analysis.md", "docs/compression.md"])
 def test_the_examples_run_and_leave_a_fitted_index(request, db, monkeypatch, page):
     monkeypatch.setattr(fmindex, "connect", lambda engine=db.engine: engine)
     monkeypatch.setitem(sys.modules, "page", module := ModuleType("page"))
@@ -35,4 +29,5 @@ def test_the_examples_run_and_leave_a_fitted_index(request, db, monkeypatch, pag
             assert db.sql(code) is not None
         else:
             exec(code, vars(module))
-    assert db.sql("SELECT rows, scanning FROM fmindex.status") == [(300, False)]
+    assert "fmindex" in vars(module) or page.endswith("sql.md")
+    assert page not in WITH_AN_INDEX or db.sql("SELECT rows, scanning FROM fmindex.status") == [(300, False)]

@@ -34,16 +34,18 @@ def add(
     label: str | Sequence[str] | None = None,
     header: bool | None = None,
     decimal: str | None = None,
+    concepts: int | None = None,
     prune: bool = False,
+    refit: bool = False,
     on_skip: OnSkip | None = None,
     progress: Progress | None = None,
 ) -> Index:
     """Put values or files in the table of this name, which is made if it is missing, and index them.
 
     `values` is an array or an iterable of values, whose keys count up from 0. Or it is a path, or a list of
-    Paths, of which only new and changed files are read. `kind` is "image", "sound", "series" or "rows". A
-    file that cannot be read is skipped with a warning, or with a call of `on_skip(path, reason)`. The other
-    options are those of the command, and need not be given again.
+    Paths, of which only new and changed files are read. `kind` is "image", "sound", "series", "document" or
+    "rows". A file that cannot be read is skipped with a warning, or with a call of
+    `on_skip(path, reason)`. The other options are those of the command, and need not be given again.
     """
     target = Target(
         engine,
@@ -59,7 +61,9 @@ def add(
         label=label,
         header=header,
         decimal=decimal,
+        concepts=concepts,
     )
+    only_files = target.recipe.is_by_file and (target.table is not None or target.recipe.kind != "document")
     if isinstance(values, str | os.PathLike):
         values = [Path(values)]
     elif not isinstance(values, Iterable):
@@ -68,10 +72,10 @@ def add(
         values = iter(values)
         start = list(islice(values, 1))
         values = chain(start, values)
-        if target.recipe.is_by_file or (start and isinstance(start[0], os.PathLike)):
+        if only_files or (start and isinstance(start[0], os.PathLike)):
             values = [*map(Path, values)]
-    if isinstance(values, list) or target.recipe.is_by_file:
-        load_files(target, [*map(Path, values)], prune, on_skip or _warn, progress or silent)
+    if isinstance(values, list) or only_files:
+        load_files(target, [*map(Path, values)], prune, refit, on_skip or _warn, progress or silent)
     else:
         load_values(target, values, labels)
     index = target.require_index()

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,9 +67,9 @@ def listing(paths: Sequence[Path], recipe: Recipe) -> Listing:
     return Listing(files, skipped, passed_over, folders)
 
 
-def features(files: Sequence[File], recipe: Recipe) -> Iterator[tuple[File, Any]]:
+def features(files: Sequence[File], of_path: Callable[[Path], Any]) -> Iterator[tuple[File, Any]]:
     """Each file with its value, or with a Skipped. Workers start only if they will pay for that."""
-    extract, done, taken = partial(_extract, recipe), 0, 0.0
+    extract, done, taken = partial(_extract, of_path), 0, 0.0
     while done < len(files) and not (
         done > 2 and taken / (done - 1) * (len(files) - done) > 2 * STARTING_WORKERS and workers.cores() > 1
     ):
@@ -85,11 +85,11 @@ def features(files: Sequence[File], recipe: Recipe) -> Iterator[tuple[File, Any]
             yield from found
 
 
-def _extract(recipe: Recipe, files: Sequence[File]) -> list[tuple[File, Any]]:
+def _extract(of_path: Callable[[Path], Any], files: Sequence[File]) -> list[tuple[File, Any]]:
     found: list[tuple[File, Any]] = []
     for file in files:
         try:
-            found.append((file, recipe.extract(Path(file.path))))
+            found.append((file, of_path(Path(file.path))))
         except Exception as error:
             found.append((file, Skipped(file.path, why_unreadable(error))))
     return found

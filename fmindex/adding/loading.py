@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fmindex.adding import files
+from fmindex.adding import documents, files
 from fmindex.adding.files import File, Skipped
 from fmindex.adding.target import Target
 from fmindex.errors import InputError
@@ -39,7 +39,7 @@ class _Unreadable(Exception):
 
 
 def load_files(
-    target: Target, paths: Sequence[Path], prune: bool, on_skip: OnSkip, progress: Progress
+    target: Target, paths: Sequence[Path], prune: bool, refit: bool, on_skip: OnSkip, progress: Progress
 ) -> Loaded:
     listing = files.listing(paths, target.recipe)
     if not (listing.files or listing.skipped or target.table):
@@ -51,9 +51,28 @@ def load_files(
         on_skip(*skipped)
     with target.transaction() as connection:
         known = target.table.stamps(connection) if target.table else {}
-    due = [file for file in listing.files if known.get(file.path) != file.stamp]
+    if refit and not (target.recipe.kind == "document" and target.recipe.is_by_file):
+        raise InputError("Only documents from files can be refitted: leave that option out.")
+    if refit and (
+        others := sorted(
+            known.keys() - {file.path for file in listing.files} - set(listing.gone(known) if prune else ())
+        )
+    ):
+        raise InputError(
+            f"A refit reads all documents again: name {others[0]} and the like too, "
+            "or prune those that are gone."
+        )
+    if target.table and target.recipe.kind == "document" and not target.recipe.is_by_file:
+        raise InputError(
+            f'"{target.name}" holds texts, not files: pass a list of texts, or pick another name.'
+        )
+    due = [file for file in listing.files if refit or known.get(file.path) != file.stamp]
+    load = _by_file if target.recipe.is_by_file else _by_row
+    outcomes = (
+        documents.load_files(target, due, refit) if target.recipe.kind == "document" else load(target, due)
+    )
     added = rows = 0
-    for done, outcome in enumerate((_by_file if target.recipe.is_by_file else _by_row)(target, due), 1):
+    for done, outcome in enumerate(outcomes, 1):
         if isinstance(outcome, Skipped):
             on_skip(*outcome)
         else:
@@ -84,8 +103,11 @@ def load_values(target: Target, values: Iterable[Any], labels: Iterable[Any] | N
     blocks: Iterator[Block] = chain(start, sheet.blocks)
     if labels is not None:
         blocks = _labelled(blocks, iter(labels))
-    if not start:
-        batches: Iterator[tuple[Recipe, Batch]] = iter([])
+    batches: Iterator[tuple[Recipe, Batch]] = iter([])
+    if recipe.kind == "document":
+        documents.load_texts(target, blocks)
+    elif not start:
+        pass
     elif recipe.form == "object" or (
         recipe.form is None and isinstance(start[0].columns[0][0], dict | bytes)
     ):
@@ -121,7 +143,7 @@ def _labelled(blocks: Iterator[Block], labels: Iterator[Any]) -> Iterator[Block]
 
 def _by_file(target: Target, due: Sequence[File]) -> Iterator[Skipped | int]:
     """For each file, why it was skipped or how many rows it gave."""
-    outcomes = files.features(due, target.recipe)
+    outcomes = files.features(due, target.recipe.extract)
     for first in outcomes:
         rows = []
         for file, value in chain([first], islice(outcomes, COMMITTED_FILES - 1 if target.table else 0)):

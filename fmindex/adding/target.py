@@ -28,6 +28,7 @@ FORMS: dict[str, Form] = {
 USUAL_METRICS = {
     "hash": "hamming",
     "histogram": "l1",
+    "concepts": "cosine",
     "text": "levenshtein",
     "place": "haversine",
     "bits": "hamming",
@@ -96,7 +97,7 @@ class Target:
     def _create_index(self, connection: Connection, table: Table, values: Sequence[Any]) -> Index:
         recipe = table.recipe
         is_uneven = recipe.kind == "series" and len({len(it) for it in values if it is not None}) > 1
-        usual = USUAL_METRICS.get(recipe.features or recipe.form or "", "dtw" if is_uneven else "l2")
+        usual = "dtw" if is_uneven else usual_metric(recipe.features or recipe.form)
         metric = usual if self.metric is None else self.metric
         index = Index(
             self.name,
@@ -116,9 +117,7 @@ class Target:
                 return replace(recipe, form="vector")
             if self.metric is None or recipe.is_by_file:
                 return recipe
-            return replace(
-                recipe, form="place" if self.metric.name == "haversine" else FORMS.get(self.metric.reads)
-            )
+            return replace(recipe, form=form_for(self.metric))
         stored = self.table.recipe
         for option in FIXED:
             if options.get(option, was := getattr(stored, option)) != was:
@@ -127,3 +126,11 @@ class Target:
                     f"keep to that, or pick another name."
                 )
         return replace(stored, **options)
+
+
+def form_for(metric: Metric) -> Form | None:
+    return "place" if metric.name == "haversine" else FORMS.get(metric.reads)
+
+
+def usual_metric(features_or_form: str | None) -> str:
+    return USUAL_METRICS.get(features_or_form or "", "l2")

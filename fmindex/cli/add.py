@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from fmindex.cli import options, output
-from fmindex.cli.options import Dsn, Geometry, Imports, Json, Method, Name
+from fmindex.cli.options import Columns, Decimal, Dsn, Geometry, Header, Imports, Json, Label, Method, Name
 from fmindex.cli.reindex import reindex_one
 from fmindex.errors import InputError
 from fmindex.store import catalog
@@ -22,7 +22,7 @@ def add(
         list[Path], typer.Argument(metavar="PATH...", help="Files, or folders of them.", readable=False)
     ],
     kind: Annotated[
-        str | None, typer.Option("--as", metavar="KIND", help="image, sound, series or rows.")
+        str | None, typer.Option("--as", metavar="KIND", help="image, sound, series, document or rows.")
     ] = None,
     metric: Annotated[str | None, typer.Option(help=options.METRICS)] = None,
     features: Annotated[
@@ -33,12 +33,14 @@ def add(
     normalise: Annotated[
         bool, typer.Option("--normalise", "--normalize", help="Bring each series to mean 0 and deviation 1.")
     ] = False,
-    columns: Annotated[
-        str | None, typer.Option(metavar="A,B", help="The values, by name or by number from 1.")
-    ] = None,
-    label: Annotated[str | None, typer.Option(metavar="A,B", help="The columns that label a row.")] = None,
-    header: Annotated[bool | None, typer.Option(help="Whether the first row names the columns.")] = None,
-    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark: . or ,")] = None,
+    columns: Columns = None,
+    label: Label = None,
+    header: Header = None,
+    decimal: Decimal = None,
+    concepts: Annotated[int | None, typer.Option(help="Of documents: how many concepts to keep.")] = None,
+    refit: Annotated[
+        bool, typer.Option("--refit", help="Of documents: find words and concepts anew.")
+    ] = False,
     prune: Annotated[bool, typer.Option("--prune", help="Delete the rows of files that are gone.")] = False,
     method: Method = None,
     geometry: Geometry = None,
@@ -67,9 +69,10 @@ def add(
         label=label and label.split(","),
         header=header,
         decimal=decimal,
+        concepts=concepts,
     )
     if not (kind or target.table):
-        raise InputError("Say what the files are: pass --as image, sound, series or rows.")
+        raise InputError("Say what the files are: pass --as image, sound, series, document or rows.")
 
     def on_skip(path: str, reason: str) -> None:
         output.say(f"fmindex: skipped {output.shown(path)}. {output.shown(reason)}")
@@ -77,7 +80,7 @@ def add(
             output.result(True, {"name": name, "path": path, "error": reason}, "")
 
     with output.progress_bars(name) as progress:
-        loaded = load_files(target, paths, prune, on_skip, progress)
+        loaded = load_files(target, paths, prune, refit, on_skip, progress)
     index = target.require_index()
     counts = {
         "unchanged": loaded.unchanged,

@@ -6,7 +6,7 @@ import sys
 import typer
 
 import fmindex
-from fmindex.cli import add, db, demo, indexes, output, pairs, reindex, search, status
+from fmindex.cli import add, compress, db, demo, indexes, map, output, pairs, reindex, search, status, svd
 
 app = typer.Typer(
     help=fmindex.__doc__,
@@ -20,6 +20,9 @@ app.command()(indexes.create)
 app.command()(add.add)
 app.command(context_settings={"ignore_unknown_options": True})(search.search)  # a query may start with -
 app.command()(pairs.pairs)
+app.command("map")(map.draw)
+app.command()(svd.svd)
+app.command()(compress.compress)
 app.command()(reindex.reindex)
 app.command()(status.status)
 app.command()(status.verify)

@@ -8,7 +8,7 @@ import fmindex
 from fmindex.cli import options, output
 from fmindex.cli.options import Dsn, Geometry, Imports, Json, Method, Name
 from fmindex.cli.reindex import reindex_one
-from fmindex.store import objects, schema
+from fmindex.store import catalog, matrices, objects, schema
 from fmindex.store.session import connected
 
 
@@ -42,9 +42,10 @@ def create(
 
 
 def drop(context: typer.Context, name: Name, dsn: Dsn = None, as_json: Json = False) -> None:
-    """Drop an index. The table and its rows stay."""
+    """Drop an index, whose table stays, or a compressed matrix."""
     with connected(options.named_server(context, dsn), f'drop "{name}"') as connection:
-        objects.drop(connection, name)
+        is_matrix = not catalog.entries(connection, name) and matrices.exists(connection, name)
+        (matrices if is_matrix else objects).drop(connection, name)
     output.result(as_json, {"name": name, "dropped": True}, f"{name}: dropped.")
 
 

@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from sqlalchemy import Engine
@@ -16,6 +16,9 @@ from fmindex.metrics.sql_function import PREFIX
 from fmindex.metrics.user import UserMetric
 from fmindex.store import catalog
 from fmindex.store.session import connected
+
+if TYPE_CHECKING:
+    from fmindex.media.matrices import Reading
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The index.")]
 AnyName = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The index. Without it, all of them.")]
@@ -29,6 +32,10 @@ Imports = Annotated[
 Method = Annotated[str | None, typer.Option(help="How to map: auto, fastmap, svd, dft or paa.")]
 Geometry = Annotated[str | None, typer.Option(help="Of a SQL function: euclidean, metric or none.")]
 Html = Annotated[Path | None, typer.Option(metavar="OUT", help="Also write a page that shows the matches.")]
+Columns = Annotated[str | None, typer.Option(metavar="A,B", help="The values, by name or by number from 1.")]
+Label = Annotated[str | None, typer.Option(metavar="A,B", help="The columns that label a row.")]
+Header = Annotated[bool | None, typer.Option(help="Whether the first row names the columns.")]
+Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark: . or ,")]
 METRICS = f"{', '.join(fmindex.metrics.BUILT_IN)}, dtw(window=N), an imported function, or sql:FUNCTION."
 
 
@@ -66,6 +73,12 @@ def own_metrics(modules: list[str] | None) -> dict[str, UserMetric]:
             ) from error
         found |= {member.name: member for member in members if isinstance(member, UserMetric)}
     return found
+
+
+def reading(columns: str | None, label: str | None, header: bool | None, decimal: str | None) -> "Reading":
+    from fmindex.media.matrices import Reading
+
+    return Reading(columns.split(",") if columns else (), label.split(",") if label else (), header, decimal)
 
 
 def chosen_metric(name: str, geometry: Any, functions: dict[str, UserMetric]) -> Metric:

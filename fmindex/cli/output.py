@@ -1,10 +1,12 @@
 """Printing. Results go to standard output, and everything else to standard error."""
 
+import csv
 import json
+import re
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TextIO
 
 from fmindex.progress import Progress
 
@@ -25,11 +27,23 @@ def lines(rows: Iterable[Iterable[Any]]) -> None:
     sys.stdout.writelines("\t".join(map(shown, row)) + "\n" for row in rows)
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+def as_csv(file: TextIO, rows: Iterable[Iterable[Any]]) -> None:
+    """An apostrophe keeps a spreadsheet from taking a text for a formula."""
+    safe = ([f"'{it}" if isinstance(it, str) and _is_formula(it) else it for it in row] for row in rows)
+    csv.writer(file, lineterminator="\n").writerows([shown(it) for it in row] for row in safe)
+
+
+def _is_formula(text: str) -> bool:
+    return text.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[-+][0-9.]+", text)
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[Any]], file: TextIO | None = None) -> None:
     cells = [[shown(cell) for cell in line] for line in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for line in cells:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+        print(
+            "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip(), file=file
+        )
 
 
 def shown(value: Any) -> str:

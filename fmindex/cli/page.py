@@ -4,13 +4,12 @@ import base64
 import os
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
 
+from fmindex import pages
 from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
 from fmindex.media import image, sound
@@ -38,6 +37,8 @@ class Group(NamedTuple):
 
 def of_query(rows: Rows, given: Any, value: Any) -> Item:
     is_file = isinstance(given, os.PathLike)
+    if isinstance(given, str) and rows.recipe and rows.recipe.kind == "document":
+        return Item("Query", text=given)
     item = Item(Path(given).name, str(given)) if is_file else Item("Query")
     return (
         _with_media(item, rows, Path(given))
@@ -61,21 +62,14 @@ def of_row(rows: Rows, key: Any) -> Item:
 
 def write(path: Path, title: str, groups: Sequence[Group], left_out: int) -> None:
     """The curves of a group share one scale. Each is drawn over the first."""
-    environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    template = environment.from_string(files("fmindex.cli").joinpath("page.html").read_text("utf-8"))
-    page = template.render(title=title, groups=groups, left_out=left_out, lines=_lines)
-    try:
-        path.write_text(page, "utf-8", errors="replace")
-    except OSError as error:
-        raise InputError(
-            f"Cannot write {path} ({error.strerror}): name a file in a folder of yours."
-        ) from None
+    pages.write(path, "matches.html", title=title, groups=groups, left_out=left_out, lines=_lines)
 
 
 def _with_media(item: Item, rows: Rows, path: Path) -> Item:
     try:
+        if rows.recipe and rows.recipe.kind == "document":
+            with path.open(encoding="utf-8-sig") as file:
+                return item._replace(text=" ".join(file.read(400).split()) + " …")
         media_type, data = (
             image.thumbnail if rows.recipe and rows.recipe.kind == "image" else sound.excerpt
         )(path)

@@ -10,6 +10,7 @@ from fmindex.cli import options, output
 from fmindex.cli.options import Dsn, Html, Imports, Json, Name
 from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
+from fmindex.search.queries import treated
 from fmindex.search.server import Explanation, Match
 from fmindex.store.session import connected
 
@@ -71,12 +72,13 @@ def _query(rows: Rows, typed: str | None, key: list[str]) -> tuple[Any, Any]:
     """What was given, and its value."""
     if typed is None:
         return Path(key[0]) if rows.is_by_file else None, rows.calls.value_of_row(rows.connection, key)
-    recipe = rows.recipe
-    path = Path(typed)
-    if recipe and (recipe.is_by_file or (recipe.takes(path) and (recipe.form != "text" or path.is_file()))):
-        return path, recipe.query(path)
-    value = rows.calls.value_of_text(rows.connection, typed)
-    return typed, recipe.query(value) if recipe else value
+    recipe, path = rows.recipe, Path(typed)
+    if recipe and (recipe.kind == "document" or recipe.form == "text"):
+        is_file = len(typed) < 250 and recipe.takes(path) and path.is_file()
+    else:
+        is_file = recipe is not None and (recipe.is_by_file or recipe.takes(path))
+    value = path if is_file else rows.calls.value_of_text(rows.connection, typed)
+    return path if is_file else typed, treated(rows.connection, rows.calls.definition.source, recipe, value)
 
 
 def _print(rows: Rows, matches: list[Match], as_json: bool) -> None:

@@ -18,6 +18,7 @@ from fmindex.mapping.base import (
     with_heights,
 )
 from fmindex.mapping.fastmap import FLAT, Axes
+from fmindex.mapping.svd import sketched_axes
 
 METHODS = ("auto", "fastmap", "svd", "dft", "paa")
 
@@ -92,18 +93,6 @@ def fit_projection(sample: Floats, method: str) -> Choice:
     return fastmap if left[1] < 0.9 * left[0] else svd  # each pivot's row that changes costs a refit
 
 
-def _svd_axes(points: Floats) -> Floats:
-    """The top singular vectors, by subspace iteration (Halko, Martinsson and Tropp, 2011).
-
-    Importing scikit-learn's `randomized_svd` would take longer than this does.
-    """
-    sketch = np.random.default_rng(0).standard_normal((points.shape[1], min(MOST_AXES + 20, *points.shape)))
-    for _ in range(4):
-        sketch = np.linalg.qr(points.T @ (points @ sketch))[0]
-    _, strengths, turn = np.linalg.svd(points @ sketch, full_matrices=False)
-    return np.asarray(turn[strengths > FLAT * np.sqrt(len(points))][: MOST_AXES - 1] @ sketch.T)
-
-
 def _fastmap_axes(points: Floats) -> tuple[Floats, list[int]]:
     squares = np.einsum("ij,ij->i", points, points)
     fastmap = Axes(lambda i: np.maximum(squares + squares[i] - 2 * (points @ points[i]), 0), len(points))
@@ -136,7 +125,7 @@ def _turned(points: Floats, directions: Floats) -> Floats:
     return np.asarray((basis @ principal_axes(points @ basis)).T)
 
 
-_PIVOTLESS = {"svd": _svd_axes, "dft": _dft_axes, "paa": _paa_axes}
+_PIVOTLESS = {"svd": sketched_axes, "dft": _dft_axes, "paa": _paa_axes}
 
 
 def _rows_left(points: Floats, images: Floats) -> int:

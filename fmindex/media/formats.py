@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import mmap
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -34,6 +35,8 @@ def opened(
 ) -> Iterator[Sheet]:
     """With `strings`, or if it has no numbers, each line of a .txt file is one cell."""
     suffix = suffix_of(path)
+    if point not in (None, ".", ","):
+        raise InputError(f"The decimal mark is {point!r}: give . or ,")
     if suffix == ".parquet":
         with library("pyarrow.parquet", "parquet").ParquetFile(path) as file:
             yield Sheet(file.schema_arrow.names, _parquet(file))
@@ -63,6 +66,9 @@ def of_arrays(names: list[str] | None, arrays: list[Any]) -> Sheet:
     def block(start: int) -> Block:
         parts = [array[start : start + size] for array in arrays]
         columns = [np.array(part.reshape(len(part), -1) if part.ndim > 2 else part) for part in parts]
+        for array in arrays:
+            if isinstance(array.base, mmap.mmap) and getattr(array, "mode", None) == "r":
+                array.base.madvise(mmap.MADV_DONTNEED)  # or all of a mapped file would count as our memory
         return Block([*range(start + 1, start + len(parts[0]) + 1)], columns)
 
     return Sheet(names, map(block, range(0, count, size)))

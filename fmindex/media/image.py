@@ -31,10 +31,10 @@ def histogram(path: Path) -> NDArray[np.float32]:
     return np.asarray(weights / max(weights.sum(), 1), np.float32)
 
 
-def thumbnail(path: Path) -> tuple[str, bytes]:
+def thumbnail(path: Path, side: int = 160) -> tuple[str, bytes]:
     written = BytesIO()
-    _small(path, 160).save(written, "PNG")
-    return "image/png", written.getvalue()
+    _small(path, side).save(written, "WEBP", quality=85)
+    return "image/webp", written.getvalue()
 
 
 def _small(path: Path, side: int) -> Image.Image:

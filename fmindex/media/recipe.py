@@ -1,7 +1,6 @@
 """How files become values. A table keeps its recipe, so that queries and later files are treated alike."""
 
 import json
-import logging
 import os
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, fields, replace
@@ -21,10 +20,17 @@ if TYPE_CHECKING:
     from fmindex.media.rows import Chosen, Form
 
 VERSION = 1  # of the features; values of another are not comparable
-FEATURES = {"image": ("hash", "histogram"), "sound": ("mfcc",), "series": (), "rows": ()}
+FEATURES = {
+    "image": ("hash", "histogram"),
+    "sound": ("mfcc",),
+    "document": ("concepts",),
+    "series": (),
+    "rows": (),
+}
 SUFFIXES = {
     "image": "avif bmp gif ico jfif jp2 jpeg jpg pbm pgm png ppm tif tiff webp",
     "sound": "aif aiff au caf flac mp3 oga ogg opus wav",
+    "document": "markdown md rst text txt",
     "series": "csv jsonl ndjson npy npz parquet tsv txt",
     "rows": "csv jsonl ndjson npy npz parquet tsv txt",
 }
@@ -43,6 +49,7 @@ class Recipe:
     label: tuple[str, ...] = ()
     header: bool | None = None
     decimal: str | None = None
+    concepts: int | None = None
     found_columns: tuple[str, ...] = ()  # those of the first file, where none were given
 
     def __post_init__(self) -> None:
@@ -63,8 +70,12 @@ class Recipe:
                 raise InputError(
                     f"The {name} is {size!r}: give a window and a step that are whole numbers, 1 or more."
                 )
-        if self.decimal not in (None, ".", ","):
-            raise InputError(f"The decimal mark is {self.decimal!r}: give . or ,")
+        if self.concepts is not None and not (
+            self.kind == "document" and isinstance(self.concepts, Integral) and self.concepts > 0
+        ):
+            raise InputError(
+                "Concepts are for documents, and their number is 1 or more: mend that, or leave it out."
+            )
         object.__setattr__(self, "features", self.features or next(iter(offered), None))
         object.__setattr__(self, "step", self.window and int(self.step or 1))
 
@@ -85,19 +96,22 @@ class Recipe:
     @property
     def is_by_file(self) -> bool:
         """Whether each file is one row."""
-        return self.features is not None
+        return self.features is not None and self.form is None
 
     def takes(self, path: Path) -> bool:
         name = path.name.lower() if self.is_by_file else path.name.lower().removesuffix(".gz")
         return Path(name).suffix[1:] in SUFFIXES[self.kind].split()
 
     def extract(self, path: Path) -> Any:
-        """The value of a file that is one row."""
-        from fmindex.media import image, sound
+        """The value of a file that is one row. Of a document, its words."""
+        from fmindex.media import document, image, sound
 
-        return {"hash": image.perceptual_hash, "histogram": image.histogram, "mfcc": sound.mfccs}[
-            self.features or ""
-        ](path)
+        return {
+            "hash": image.perceptual_hash,
+            "histogram": image.histogram,
+            "mfcc": sound.mfccs,
+            "concepts": document.read,
+        }[self.features or ""](path)
 
     def read(self, path: Path, tell: bool = False) -> Iterator[tuple[Self, Batch]]:
         """The rows of a file that has many, with this recipe as far as the file has settled it."""
@@ -107,8 +121,8 @@ class Recipe:
         with formats.opened(path, self.header, self.decimal, named, self.form == "text") as sheet:
             columns = self.columns or (self.found_columns if sheet.names else ())
             chosen = rows.Chosen(sheet, self.form, columns, self.label, self.kind == "series")
-            if tell and sheet.names:
-                logging.getLogger("fmindex").info("%s", chosen)
+            if tell:
+                chosen.tell()
             yield from self.of_sheet(chosen)
 
     def of_sheet(self, chosen: "Chosen") -> Iterator[tuple[Self, Batch]]:
@@ -127,7 +141,7 @@ class Recipe:
             return series.normalised(checked_vector(given, "a series")) if self.normalise else given
         path = Path(given)
         try:
-            if self.is_by_file:
+            if self.features:
                 return self.extract(path)
             values = self._first_values(path)
         except Exception as error:

@@ -1,5 +1,6 @@
 """Finding the values and the labels among a sheet's columns."""
 
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -63,7 +64,14 @@ class Chosen:
     def is_one_column(self) -> bool:
         return [self._holds[place] for place in self._values] == ["numbers"]
 
-    def __str__(self) -> str:
+    @property
+    def headings(self) -> list[str]:
+        """The names of the values, as they were written."""
+        return [self._sheet.names[place] for place in self._values] if self._sheet.names else []
+
+    def tell(self) -> None:
+        """Log what was chosen, where there was a choice."""
+
         def listed(places: list[int]) -> str:
             names = [self._name(place) for place in places]
             return ", ".join(
@@ -71,7 +79,10 @@ class Chosen:
             )
 
         labels = f", and labels from {listed(self._label)}" if self._label else ""
-        return f"Values come from the columns {listed(self._values)}{labels}."
+        if self._sheet.names:
+            logging.getLogger("fmindex").info(
+                "Values come from the columns %s%s.", listed(self._values), labels
+            )
 
     def batches(self) -> Iterator[Batch]:
         for block in self._blocks:

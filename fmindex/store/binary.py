@@ -12,11 +12,15 @@ from fmindex.store.layout import Layout
 COPY_START = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 COPY_END = b"\xff\xff"
 NULL = b"\xff\xff\xff\xff"
-BIGINT, REAL, DOUBLE = 20, 700, 701  # type oids
+SMALLINT, BIGINT, REAL, DOUBLE = 21, 20, 700, 701  # type oids
 
 _ARRAY = struct.Struct(">iiIii")  # dimensions, whether it has NULLs, element type, length, first subscript
 ARRAY_HEADER = _ARRAY.size
-_ELEMENTS: dict[int, np.dtype[Any]] = {REAL: np.dtype(">f4"), DOUBLE: np.dtype(">f8")}
+_ELEMENTS: dict[int, np.dtype[Any]] = {
+    SMALLINT: np.dtype(">i2"),
+    REAL: np.dtype(">f4"),
+    DOUBLE: np.dtype(">f8"),
+}
 _POINT = 1 << 31
 _NO_VECTOR = np.empty(0)
 
@@ -55,7 +59,10 @@ def array_field(element_type: int, elements: NDArray[np.uint8]) -> bytes:
 
 def float_array(numbers: NDArray[Any], single: bool) -> bytes:
     """A real[] or a float8[]."""
-    element = REAL if single else DOUBLE
+    return number_array(numbers, REAL if single else DOUBLE)
+
+
+def number_array(numbers: NDArray[Any], element: int) -> bytes:
     elements = np.empty(len(numbers), [("size", ">i4"), ("number", _ELEMENTS[element])])
     elements["size"], elements["number"] = _ELEMENTS[element].itemsize, numbers
     return _ARRAY.pack(1, 0, element, len(numbers), 1) + elements.tobytes()

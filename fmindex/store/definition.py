@@ -47,8 +47,7 @@ class Declaration(Description):
     key: tuple[str, ...]
 
     def __post_init__(self) -> None:
-        if not 0 < len(self.name.encode()) <= LONGEST_NAME or "\0" in self.name:
-            raise InputError(f"{self.name!r} cannot name an index: use 1 to {LONGEST_NAME} bytes.")
+        require_name(self.name)
         if self.method not in self.traits.methods:
             raise InputError(
                 f"The method {self.method!r} gives no exact answers under {self.metric_name}: "
@@ -74,6 +73,11 @@ class Definition(Description):
         key = tuple(column.name for column in source.keys)
         where = source.schema, source.table, source.value.name, key
         return Declaration(self.name, self.metric_name, self.geometry, self.method, *where)
+
+
+def require_name(name: str) -> None:
+    if not 0 < len(name.encode()) <= LONGEST_NAME or "\0" in name:
+        raise InputError(f"{name!r} cannot name an index or a matrix: use 1 to {LONGEST_NAME} bytes.")
 
 
 def key_columns(key: str | Sequence[str] | None) -> tuple[str, ...]:

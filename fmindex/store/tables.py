@@ -41,3 +41,9 @@ def rows(
                 key = all_keys[places[side]]
                 cubes = image and bytes.fromhex(image)[binary.ARRAY_HEADER :]
                 yield Row(side, rank, key[0] if len(key) == 1 else tuple(key), value, cubes)
+
+
+def labels(connection: Connection, index: Definition, column: str) -> dict[Any, str]:
+    """A column as text, by key."""
+    found = run(connection, index.sql("index/rows.sql").labels(column))
+    return {row[1] if len(row) == 2 else row[1:]: row[0] or "" for row in found}

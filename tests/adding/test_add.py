@@ -161,3 +161,11 @@ def test_adding_makes_a_dropped_index_again(db):
     fmindex.add(db.engine, "ix", POINTS).drop(db.engine)
     index = fmindex.add(db.engine, "ix", [], metric=fmindex.metric(geometry="euclidean")(l2))
     assert index.nearest(db.engine, POINTS[3], 1) == [(3, 0)]
+
+
+def test_texts_are_documents_too_and_later_ones_fold_in(db):
+    texts = ["data retrieval", "retrieval information", "brain lung", "lung"]
+    fmindex.add(db.engine, "ix", texts, kind="document", concepts=2)
+    index = fmindex.add(db.engine, "ix", ["a new brain", "nothing known"], labels=["x", "y"])
+    assert {match.key for match in index.within(db.engine, "Lung", 0.01)} == {2, 3, 4}
+    assert db.status().unusable == 1

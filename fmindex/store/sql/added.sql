@@ -33,4 +33,19 @@ COMMENT ON COLUMN {{ table }}.value IS {{ comment | literal }};
 COPY {{ table }} ({{ "path" if by_file else "id, label, path, place" }}, value, stamp) FROM STDIN (FORMAT binary)
 {% endmacro %}
 
+{# The vocabulary of a table of documents. #}
+{% macro create_terms(terms) %}
+CREATE TABLE {{ terms }} (term text COLLATE "C" PRIMARY KEY, rarity float8, concepts real[])
+{% endmacro %}
+
+{% macro clear(table) %}DELETE FROM {{ table }}{% endmacro %}
+{% macro copy_terms(terms) %}COPY {{ terms }} FROM STDIN (FORMAT binary){% endmacro %}
+
+{# The first row shows how many concepts there are, even if no word is known. #}
+{% macro terms(terms) %}
+(SELECT term, rarity, array_send(concepts) FROM {{ terms }} LIMIT 1)
+UNION SELECT term, rarity, array_send(concepts) FROM {{ terms }} WHERE term = ANY (CAST(CAST(:words AS text) AS text[]))
+ORDER BY term
+{% endmacro %}
+
 {% macro origins(table) %}SELECT id, label, path, place FROM {{ table }} WHERE id = ANY (:ids){% endmacro %}

@@ -8,6 +8,10 @@ SELECT coalesce(s.problem, fmindex.mismatch({{ ix.name }}, {{ p.sent(":expected"
 FROM {{ ix.own("state") }}() s
 {%- endmacro %}
 
+{% macro labels(column) -%}
+SELECT t.{{ column | name }}::text{% for key in ix.keys %}, t.{{ key.name }}{% endfor %} FROM {{ ix.table }} t
+{%- endmacro %}
+
 {# The keys have `before` and `after` them the NULLs of another table's. Where mapping is costly, a row brings its
    image under the fit `:fit`, if it surely has one. #}
 {% macro rows(renamed, side, before, after, with_images) -%}
