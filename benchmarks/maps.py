@@ -42,6 +42,8 @@ def experiments(db: Database) -> None:
     panels[0].set(title="Time against N, at k = 2", xlabel="N", ylabel="seconds")
     panels[1].set(title="Time against k, at N = 1,000", xlabel="k", ylabel="seconds", xticks=axes)
     panels[2].set(title="Stress against time, as k goes from 2 to 20", xlabel="seconds", ylabel="stress")
+    panels[0].set_xticks(sizes := [n for n, _ in by_size["MDS"]], map(str, sizes))
+    panels[0].set_xticks([], minor=True)
     panels[0].legend(frameon=False)
     figure.savefig(PLOTS / "against-mds.png", dpi=90)
 

@@ -43,7 +43,7 @@ def test_the_goal_holds_and_the_report_is_true(db, goal):
         assert errors.max() <= goal["max_error"]
         assert done.concepts == (4 if goal["max_error"] else 0)
     elif "space" in goal:
-        assert 0.8 < done.bytes / {"20%": MATRIX.nbytes / 5}.get(goal["space"], goal["space"]) <= 1
+        assert 0.85 < done.bytes / {"20%": MATRIX.nbytes / 5}.get(goal["space"], goal["space"]) <= 1
         assert errors.max() < 4
     else:
         squares = np.linalg.svd(MATRIX, compute_uv=False) ** 2

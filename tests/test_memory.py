@@ -1,8 +1,11 @@
 """Searches through a summary in memory give what the caller's snapshot holds."""
 
+import asyncio
+
 import numpy as np
 import pytest
 from sqlalchemy import event, text
+from sqlalchemy.ext.asyncio import create_async_engine
 
 import fmindex
 from fmindex.search import memory
@@ -132,3 +135,39 @@ def test_rows_and_queries_of_any_size_give_the_servers_answer(db, metric, length
         for way in (index, server):
             assert way.nearest(db.engine, query, 40) == scanned
             assert way.within(db.engine, query, scanned[-1].distance)[:40] == scanned
+
+
+def test_a_load_that_the_server_cancels_fails_no_search_and_no_transaction(db, index, monkeypatch):
+    monkeypatch.setattr(memory, "LOADING", 0)
+    monkeypatch.setattr(memory, "LOADING_A_ROW", 0)
+    opened, cancelled = fmindex.Index.open(db.engine, "ix"), []
+    with db.engine.connect() as connection:
+
+        @event.listens_for(connection, "before_cursor_execute", retval=True)
+        def cancel(_connection, _cursor, sql, parameters, *_):
+            if "WITH state" not in sql:
+                return sql, parameters
+            cancelled.append(sql)
+            return "SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(9)", {}
+
+        assert [search(opened, connection)[0] for _ in range(2)] == [scan(connection)] * 2
+    assert len(cancelled) == 1
+
+
+@pytest.mark.parametrize("driver", ["asyncpg", "psycopg"])
+def test_summaries_and_pairs_work_under_asyncio(db, index, driver):
+    def work(connection):
+        assert index.load(connection)
+        db.sql(MOVE.format(9))
+        index.reindex(db.engine)
+        return search(index, connection), list(index.pairs(connection, 0))
+
+    async def main():
+        engine = create_async_engine(db.url(driver))
+        try:
+            async with engine.connect() as connection:
+                return await connection.run_sync(work)
+        finally:
+            await engine.dispose()
+
+    assert asyncio.run(main()) == ((db.scan(QUERY), "fetch"), [(7, 9, 0)])

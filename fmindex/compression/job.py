@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +22,8 @@ from fmindex.store.matrices import Block
 from fmindex.store.session import explained
 
 # What PostgreSQL adds: a share for tuples and part-filled pages, bytes for each column, and bytes in all.
-OVERHEAD, COLUMN_BYTES, FIXED_BYTES = 1.25, 90, 80_000
-TRIES = 6
+OVERHEAD, COLUMN_BYTES, FIXED_BYTES = 1.2, 90, 56_000
+MAP_BYTES = 32_768  # what a later VACUUM may add
 CACHED_CELLS = 100_000
 UNITS = {"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
 
@@ -88,10 +89,11 @@ class Job:
         self._rows = self.survey.rows
 
     def write_within(self, connection: Connection, budget: float) -> Compressed:
-        """Only PostgreSQL knows the size. If that is over the budget, write less."""
-        room = (budget - FIXED_BYTES - COLUMN_BYTES * self.survey.columns) / OVERHEAD
+        """Only PostgreSQL knows the size. If that is over the budget write less, and if well under, more."""
+        allowed = budget - min(MAP_BYTES, 0.03 * budget)
+        room = (allowed - FIXED_BYTES - COLUMN_BYTES * self.survey.columns) / OVERHEAD
         counts: dict[int, ErrorCounts] = {}
-        for _ in range(TRIES):
+        for tries in count(1):
             concepts, cells = self.survey.for_space(max(room, 0))
             if concepts not in counts:
                 axes = self._axes(concepts)
@@ -100,12 +102,14 @@ class Job:
                 }
             with connection.begin_nested() as attempt:
                 done = self.write(connection, concepts, cells, counts[concepts].passed_by(cells))
-                if done.bytes <= budget and (room > 0 or not done.worst_error):
+                is_meagre = tries == 1 and done.bytes < 0.9 * allowed and done.worst_error > 0
+                if done.bytes <= allowed and not is_meagre and (room > 0 or not done.worst_error):
                     return done
                 attempt.rollback()
-            if room <= 0:
+            if room <= 0 and not is_meagre:
                 break
-            room -= max(done.bytes - budget, 8192, 0.01 * room)
+            change = (allowed - done.bytes) / OVERHEAD
+            room = max(room, 0) + (0.9 * change if is_meagre else min(change, -8192) * max(tries - 1, 1))
         raise InputError(f"{budget:,.0f} bytes are too few for this matrix and its tables: give more space.")
 
     def write(self, connection: Connection, concepts: int, cells: float, most: float) -> Compressed:

@@ -4,10 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fmindex.errors import InputError
 from fmindex.mapping.base import MOST_AXES, Floats
 from fmindex.mapping.fastmap import FLAT
 
 DENSE_WORK = 2e9  # rows × columns × the lesser of the two, up to which all concepts are found at once
+MOST_DENSE_CELLS = 2e8
+MOST_SOUGHT = 256  # for a share of the energy, in a matrix with more cells
 
 
 class Concepts(NamedTuple):
@@ -52,8 +55,16 @@ def strongest(matrix: Any, wanted: int | float) -> Concepts:
         found = _ordered(*svds(matrix, count, v0=start)[1:], total, 1e-7)
         if not isinstance(wanted, float) or found.energies.sum() >= wanted or len(found.axes) < count:
             break
-        count *= 2
+        if (count := 2 * count) > MOST_SOUGHT and np.prod(matrix.shape, dtype=float) > MOST_DENSE_CELLS:
+            raise InputError(
+                f"{count // 2} concepts hold only {found.energies.sum():.0%} of the energy of this "
+                "large matrix: ask for less energy, or for a number of concepts."
+            )
     else:
+        if not is_dense and np.prod(matrix.shape, dtype=float) > MOST_DENSE_CELLS:
+            raise InputError(
+                f"This sparse matrix is too large for so many concepts: ask for fewer than {side // 3}."
+            )
         _, strengths, axes = linalg.svd(matrix if is_dense else matrix.toarray(), full_matrices=False)
         found = _ordered(strengths, axes, total, 2.3e-16 * max(matrix.shape))
     return found._replace(strengths=found.strengths * size).first(wanted)

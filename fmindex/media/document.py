@@ -61,7 +61,7 @@ def fit(documents: Sequence[Words], concepts: int | None) -> Vocabulary:
     terms = sorted(term for term, count in counts.most_common(MOST_TERMS) if count >= fewest)
     if not terms:
         raise InputError("The documents have no words in common, beside such as 'the': add others with them.")
-    rarities = 1 + np.log((1 + len(documents)) / (1 + np.array([counts[term] for term in terms])))
+    rarities = np.log((1 + len(documents)) / np.array([counts[term] for term in terms]))
     places = {term: place for place, term in enumerate(terms)}
     known, weights = zip(*(_weighed(words, places, rarities) for words in documents), strict=True)
     parts = np.concatenate(weights), np.concatenate(known), np.cumsum([0, *map(len, known)])

@@ -157,6 +157,8 @@ def _is_text(cell: str) -> bool:
 
 def _squared(matrix: Floats, rows: list[str], columns: list[str]) -> Labelled:
     count, width = matrix.shape
+    if not matrix.size:
+        raise InputError("It has no numbers: give a matrix of distances.")
     labels = rows or (columns if len(columns) == count else [*map(str, range(count))])
     filled = (~np.isnan(matrix)).sum(axis=1)
     if width > count:

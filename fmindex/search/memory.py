@@ -4,10 +4,12 @@ import math
 import re
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from fmindex.media.recipe import Recipe
 from fmindex.metrics.bits import Bits
@@ -20,7 +22,7 @@ from fmindex.store.calls import Report
 from fmindex.store.definition import Definition
 from fmindex.store.memory import Statements, Version
 from fmindex.store.selects import Request
-from fmindex.store.session import off_the_loop
+from fmindex.store.session import atomic, off_the_loop
 from fmindex.store.values import like_column
 from fmindex.summaries import new_summary
 
@@ -64,7 +66,11 @@ class MemorySearch(Search):
         if self._held is None and self._spent > self._price:
             self._price = max(self._price, LOADING + LOADING_A_ROW * self._statements.count(connection))
             if self._spent > self._price:
-                self.load(connection)
+                with (
+                    suppress(DBAPIError),
+                    atomic(connection),
+                ):  # a statement_timeout, say, must not fail the search
+                    self.load(connection)
         if self._resting > 0:
             self._resting -= 1
         elif self._held:
@@ -137,6 +143,8 @@ class MemorySearch(Search):
 
     def _read(self, connection: Connection, stored: fits.StoredFit, held: Held | None) -> Held | None:
         parts, rows = (held.parts, held.rows) if held else ((), self._statements.count(connection))
+        if isinstance(self._metric, VectorMetric) and rows * self._metric.length_for(stored.fit) > self._room:
+            return None
         is_array = self.definition.source.value.type.is_array
         empty = off_the_loop(connection, lambda: new_summary(self._metric, stored.fit, is_array))
         after, also = (held.version, held.unsure) if held else (None, [])

@@ -36,6 +36,13 @@ SELECT pg_total_relation_size(format('fmindex.%I', {{ matrix | literal }} || '_b
 {% endmacro %}
 ALTER TABLE {{ own("block") }} ADD PRIMARY KEY (number) WITH (fillfactor = 100);
 ALTER TABLE {{ own("columns") }} ADD PRIMARY KEY (number) WITH (fillfactor = 100);
+{# COPY leaves up to 64 empty pages, which matter in a small table. #}
+DO $body$ DECLARE own regclass; BEGIN
+    FOREACH own IN ARRAY ARRAY(SELECT format('fmindex.%I', {{ matrix | literal }} || s) FROM unnest('{_block, _columns}'::text[]) s) LOOP
+        CONTINUE WHEN pg_relation_size(own) > 64e6;
+        EXECUTE (SELECT format('CLUSTER %s USING %I', own, c.relname) FROM pg_index i JOIN pg_class c ON c.oid = i.indexrelid WHERE i.indrelid = own);
+    END LOOP;
+END $body$;
 CREATE INDEX ON {{ own("rows") }} USING btree (hashtext(label)) WITH (fillfactor = 100);
 
 {% for what in ["row", "column"] %}
