@@ -87,7 +87,7 @@ class Recipe:
         stored = json.loads(comment or "")
         if stored["fmindex"] > VERSION:
             raise InputError("This table was made by a later release: upgrade this package.")
-        given = {field.name: stored[field.name] for field in fields(cls)}
+        given = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
         return cls(**{name: tuple(it) if isinstance(it, list) else it for name, it in given.items()})  # type: ignore[arg-type]
 
     def comment(self) -> str:
