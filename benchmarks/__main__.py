@@ -8,12 +8,25 @@ from pathlib import Path
 
 import psycopg
 
-from benchmarks import accuracy, application, breadth, calls, concepts, data, fashion, maps, metrics, pairs
+from benchmarks import (
+    accuracy,
+    application,
+    approximate,
+    breadth,
+    calls,
+    concepts,
+    data,
+    fashion,
+    maps,
+    metrics,
+    pairs,
+)
 from benchmarks.database import Database
 from fmindex.embedded.server import Server
 
 PARTS = {
     "fashion": fashion.run,
+    "approximate": approximate.run,
     "cosine": breadth.cosine,
     "words": breadth.words,
     "sizes": breadth.sizes,

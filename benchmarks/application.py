@@ -25,7 +25,7 @@ class Image(Base):
     id: Mapped[int] = mapped_column(primary_key=True)
     v = mapped_column(Vector(784))
     lot: Mapped[int] = mapped_column(deferred=True)
-    near = fmindex.SimilarityIndex("v", metric="l2", name="image")
+    near = fmindex.SimilarityIndex("v", metric="l2", name="image", memory_mb=0)
 
 
 def _images(db: Database) -> tuple[np.ndarray, np.ndarray]:

@@ -88,7 +88,7 @@ def beside_scans(result: Mapping[str, Timing], name: str) -> tuple[Timing, str]:
 
 def _check(name: str, found: list[Sequence[Any]], expected: Answer) -> None:
     """Some peers round more, so they may order near ties otherwise. Their distances must still agree."""
-    is_peer = name.startswith(("pgvector", "earthdistance"))
+    is_peer = name.startswith(("pgvector", "earthdistance", "FAISS"))
     same_keys = is_peer or [row[0] for row in found] == [key for key, _ in expected]
     tolerance = 1e-5 if is_peer else 1e-11
     distances = [row[1] for row in found], [distance for _, distance in expected]

@@ -1,6 +1,6 @@
 """The index, as Python programs use it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from typing import Any, Self
@@ -47,7 +47,7 @@ class Index:
     method: str = "auto"
     memory_mb: float = field(default=MEMORY_MB, compare=False)
     declaration: Declaration = field(init=False, repr=False, compare=False)
-    _searches: Searches = field(init=False, repr=False, compare=False)
+    searches: Searches = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.key is not None and not isinstance(self.key, str):
@@ -57,7 +57,7 @@ class Index:
         metric, place = self._metric, (self.schema, self.table, self.column, key_columns(self.key))
         declaration = Declaration(self.name, metric.name, metric.geometry, self.method, *place)
         object.__setattr__(self, "declaration", declaration)
-        object.__setattr__(self, "_searches", Searches(self.name, metric, self.memory_mb))
+        object.__setattr__(self, "searches", Searches(self.name, metric, self.memory_mb))
 
     @classmethod
     def open(
@@ -90,13 +90,13 @@ class Index:
         """Make the index, in the caller's transaction. It answers at once, by scanning until `reindex`."""
         with connected(connection, f'create "{self.name}"') as opened:
             objects.create(opened, self.declaration)
-        self._searches.forget()
+        self.searches.forget()
 
     def drop(self, connection: Bind) -> None:
         """Undo `create`, in the caller's transaction."""
         with connected(connection, f'drop "{self.name}"') as opened:
             objects.drop(opened, self.name)
-        self._searches.forget()
+        self.searches.forget()
 
     def reindex(
         self, engine: Engine, *, full: bool = False, wait: bool = True, progress: Progress | None = None
@@ -115,7 +115,7 @@ class Index:
 
     def load(self, connection: Bind) -> bool:
         """Take the summary of the rows into memory now. False if there can be none."""
-        with self._searches.on(connection) as (opened, searcher):
+        with self.searches.on(connection) as (opened, searcher):
             return searcher.load(opened)
 
     def within(
@@ -134,7 +134,7 @@ class Index:
         Under the geometry "none", a search that need not be `exact` goes by FastMap, and may miss rows.
         """
         request = Request(query, arguments.radius(radius, self._metric), None, exact=exact)
-        with self._searches.on(connection) as (opened, searcher):
+        with self.searches.on(connection) as (opened, searcher):
             return searcher.run(opened, self._checked(opened, searcher, request, where, after))[0]
 
     def nearest(
@@ -149,8 +149,16 @@ class Index:
     ) -> list[Match]:
         """The `k` rows nearest to the query, of those that pass `where` and come `after` an earlier match."""
         request = Request(query, None, arguments.count(k), exact=exact)
-        with self._searches.on(connection) as (opened, searcher):
+        with self.searches.on(connection) as (opened, searcher):
             return searcher.run(opened, self._checked(opened, searcher, request, where, after))[0]
+
+    def within_many(self, connection: Bind, queries: Iterable[Any], radius: float) -> list[list[Match]]:
+        """`within` for each query. With a summary in memory, a few dozen share each statement."""
+        return self._many(connection, queries, Request(None, arguments.radius(radius, self._metric), None))
+
+    def nearest_many(self, connection: Bind, queries: Iterable[Any], k: int) -> list[list[Match]]:
+        """`nearest` for each query, in the same way."""
+        return self._many(connection, queries, Request(None, None, arguments.count(k)))
 
     def pairs(
         self,
@@ -164,7 +172,7 @@ class Index:
         radius = arguments.radius(radius, self._metric)
 
         def stream() -> Iterator[Pair]:
-            with self._searches.on(connection) as (opened, searcher):
+            with self.searches.on(connection) as (opened, searcher):
                 indexes = [searcher.definition]
                 if other is not None:
                     indexes.append(
@@ -193,8 +201,19 @@ class Index:
             (arguments.radius(radius, self._metric), None) if k is None else (None, arguments.count(k))
         )
         request = Request(query, radius, k, exact=exact)
-        with self._searches.on(connection) as (opened, searcher):
+        with self.searches.on(connection) as (opened, searcher):
             return searcher.explain(opened, self._checked(opened, searcher, request, where, after))
+
+    def _many(self, connection: Bind, queries: Iterable[Any], request: Request) -> list[list[Match]]:
+        if isinstance(queries, str | bytes) or not isinstance(queries, Iterable):
+            raise InputError(
+                f"The queries are one {type(queries).__name__}: pass a list or an array of them."
+            )
+        with self.searches.on(connection) as (opened, searcher):
+            checked = (
+                self._checked(opened, searcher, request._replace(query=it), None, None) for it in queries
+            )
+            return searcher.run_many(opened, checked)
 
     def _checked(
         self, connection: Connection, searcher: Search, request: Request, where: Condition | None, after: Any

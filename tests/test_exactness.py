@@ -57,6 +57,8 @@ class Table:
             for radius in {0.0, ladder[min(5, len(ladder) - 1)], ladder[self.random.integers(len(ladder))]}:
                 for found in self.answers(query, "within", radius):
                     assert_as_brute_force(found, truth, radius=radius, rounding=self.case.rounding)
+            (found,) = self.in_memory.nearest_many(self.db.engine, [query], 3)
+            assert_as_brute_force(found, truth, k=3, rounding=self.case.rounding)
             for k in (1, 10, int(self.random.integers(len(ladder) + 2))):
                 for found in self.answers(query, "nearest", k):
                     assert_as_brute_force(found, truth, k=k, rounding=self.case.rounding)

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from sqlalchemy import event, text
 from sqlalchemy.ext.asyncio import create_async_engine
+from sqlalchemy.orm import Session
 
 import fmindex
-from fmindex.search import memory
-from tests.database import grid_points, nearest_of
+from fmindex.search import keeper
+from tests.database import grid_points, item_model, nearest_of
 
 POINTS = grid_points(2000, length=40)
 QUERY = POINTS[7] + 1
@@ -42,8 +43,8 @@ def scan(connection):
 
 def test_it_loads_once_searches_have_cost_as_much_and_only_within_its_budget(db, index, monkeypatch):
     assert search(index, db.engine) == (db.scan(QUERY), "search")
-    monkeypatch.setattr(memory, "LOADING", 0)
-    monkeypatch.setattr(memory, "LOADING_A_ROW", 0)
+    monkeypatch.setattr(keeper, "LOADING", 0)
+    monkeypatch.setattr(keeper, "LOADING_A_ROW", 0)
     for megabytes, last in ((1, "fetch"), (0.1, "search"), (0, "search")):
         opened = fmindex.Index.open(db.engine, "ix", memory_mb=megabytes)
         assert [search(opened, db.engine)[1], search(opened, db.engine)[1]] == ["search", last]
@@ -138,8 +139,8 @@ def test_rows_and_queries_of_any_size_give_the_servers_answer(db, metric, length
 
 
 def test_a_load_that_the_server_cancels_fails_no_search_and_no_transaction(db, index, monkeypatch):
-    monkeypatch.setattr(memory, "LOADING", 0)
-    monkeypatch.setattr(memory, "LOADING_A_ROW", 0)
+    monkeypatch.setattr(keeper, "LOADING", 0)
+    monkeypatch.setattr(keeper, "LOADING_A_ROW", 0)
     opened, cancelled = fmindex.Index.open(db.engine, "ix"), []
     with db.engine.connect() as connection:
 
@@ -171,3 +172,28 @@ def test_summaries_and_pairs_work_under_asyncio(db, index, driver):
             await engine.dispose()
 
     assert asyncio.run(main()) == ((db.scan(QUERY), "fetch"), [(7, 9, 0)])
+
+
+def test_many_queries_share_a_statement_and_each_sees_the_pending_rows(db, index):
+    queries, statements = POINTS[:40] + 1, []
+    before = index.nearest_many(db.engine, queries, 5)
+    assert index.load(db.engine)
+    assert index.nearest_many(db.engine, queries, 5) == before == [db.scan(query, 5) for query in queries]
+    db.sql(MOVE.format(9))
+    event.listen(db.engine, "before_cursor_execute", lambda *given: statements.append(given[2]))
+    expected = [[match for match in db.scan(query, 99) if match[1] <= 190] for query in queries]
+    assert (index.within_many(db.engine, queries, 190), len(statements)) == (expected, 2)
+    with pytest.raises(fmindex.InputError, match="has 2 numbers"):
+        index.nearest_many(db.engine, [QUERY, [1, 2]], 1)
+
+
+def test_a_model_searches_through_its_indexs_summary(db, index):
+    model, statements = item_model(), []
+    assert model.ix.index.load(db.engine)
+    event.listen(db.engine, "before_cursor_execute", lambda *given: statements.append(given[2]))
+    with Session(db.engine) as session:
+        session.delete(session.get(model, 7))
+        found = [(item.id, distance) for item, distance in model.ix.nearest(session, QUERY, 10)]
+        assert found == scan(session)
+        assert model.ix.within(session, QUERY, 0) == []
+    assert not any("ix_search" in statement for statement in statements)

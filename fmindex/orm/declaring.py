@@ -10,7 +10,7 @@ from sqlalchemy.orm import Mapper
 
 from fmindex import metrics
 from fmindex.errors import InputError
-from fmindex.index import Index
+from fmindex.index import MEMORY_MB, Index
 from fmindex.metrics.base import Metric
 from fmindex.orm.searching import ModelIndex
 from fmindex.store import catalog, objects, source
@@ -24,16 +24,23 @@ INFO_KEY = "fmindex"
 class SimilarityIndex:
     """An index on one column of a model, named after the table and the attribute unless `name` is given.
 
-    `metric` and `method` are as for `Index`. On a mixin, each model gets an index of its own.
+    `metric`, `method` and `memory_mb` are as for `Index`. On a mixin, each model gets an index of its own.
     """
 
     def __init__(
-        self, column: str, *, metric: str | Metric, method: str = "auto", name: str | None = None
+        self,
+        column: str,
+        *,
+        metric: str | Metric,
+        method: str = "auto",
+        name: str | None = None,
+        memory_mb: float = MEMORY_MB,
     ) -> None:
         self._column = column
         self._metric = metrics.resolve(metric)
         self._method = method
         self._name = name
+        self._memory_mb = memory_mb
         self._attribute = ""
         self._models: dict[type, ModelIndex[Any]] = {}
 
@@ -59,6 +66,7 @@ class SimilarityIndex:
             key=[str(key.name) for key in keys],
             metric=self._metric,
             method=self._method,
+            memory_mb=self._memory_mb,
         )
         self._models[model] = ModelIndex(model, index, value, keys)
         _register(value, index.declaration)

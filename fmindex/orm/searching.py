@@ -23,10 +23,10 @@ from sqlalchemy.orm.attributes import instance_state
 from fmindex import metrics
 from fmindex.errors import InputError
 from fmindex.index import Index
+from fmindex.metrics.fixed import FixedLength
 from fmindex.progress import silent
 from fmindex.search import arguments
 from fmindex.search.pairs import pairs
-from fmindex.search.searches import Searches
 from fmindex.store import guard, selects
 from fmindex.store.selects import AnySelect, Condition, Request
 from fmindex.store.session import explained
@@ -57,7 +57,7 @@ class ModelIndex(Generic[T]):
         self._declared = index.declaration
         self._guard = guard.require_table(index.name, value.table)
         self._metric = metrics.resolve(index.metric)
-        self._searches = Searches(index.name, self._metric)
+        self._searches = index.searches
 
     def within(
         self,
@@ -185,6 +185,21 @@ class ModelIndex(Generic[T]):
         _require_sync(session)
         if not self._metric.in_sql:
             return self._search_and_load(session, request, where)
+        if request.kept is not None or not isinstance(self._metric, FixedLength):
+            return self._in_one_statement(session, request)
+        connection = self._flushed(session)
+        with self._searches.on(connection) as (_, search):
+            is_as_expected = selects.expected(search.definition.declaration) == request.expected
+            (matches,) = search.from_memory(connection, [request]) if is_as_expected else [None]
+            loaded = self._load(session, [match.key for match in matches or ()], self._guard)
+            if matches == []:
+                self._connection(session)  # for its guard
+        if matches is not None and all(key in loaded for key, _ in matches):
+            return [(loaded[key], distance) for key, distance in matches]
+        with search.on_the_server(request):
+            return self._in_one_statement(session, request)
+
+    def _in_one_statement(self, session: AnySession, request: Request) -> list[tuple[T, float]]:
         # The outer join keeps a report, so that bad input leaves the caller's transaction alive.
         found = selects.found(self._declared, request)
         statement = (
@@ -224,13 +239,17 @@ class ModelIndex(Generic[T]):
         }
 
     def _connection(self, session: AnySession) -> Connection:
+        connection = self._flushed(session)
+        with explained(f'search "{self.index.name}"'):
+            session.execute(select(self._guard), bind_arguments={"mapper": class_mapper(self._model)})
+        return connection
+
+    def _flushed(self, session: AnySession) -> Connection:
         _require_sync(session)
         if session.autoflush:
             session.flush()
-        bind = {"mapper": class_mapper(self._model)}
         with explained(f'search "{self.index.name}"'):
-            session.execute(select(self._guard), bind_arguments=bind)
-        return session.connection(bind_arguments=bind)
+            return session.connection(bind_arguments={"mapper": class_mapper(self._model)})
 
 
 def _key_of(state: InstanceState[Any]) -> Any:

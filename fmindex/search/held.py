@@ -58,10 +58,10 @@ class Held(NamedTuple):
     first: Version  # when all rows were read
     rows: int  # how many those were
 
-    def choose(self, aim: Aim, k: int, limit: float, most: int) -> Chosen | None:
+    def choose(self, aim: Aim, k: int, limit: float) -> Chosen | None:
         keys, ties = list(self.unsure), list[tuple[float, Key]]()
         for part in self.parts:
-            near = part.summary.near(aim, k, limit, most + 2 * k)
+            near = part.summary.near(aim, k, limit, most_fetched(self.rows) + 2 * k)
             if near is None:
                 return None
             keys, limit = keys + part.keys(near.rows), near.limit
@@ -74,6 +74,11 @@ class Held(NamedTuple):
             version >= self.version
             and version._replace(changed_rows=self.version.changed_rows) == self.version
         )
+
+
+def most_fetched(rows: int) -> int:
+    """Of rows for one query, and of pending ones. Past that, the server refines them faster."""
+    return 500 + rows // 500
 
 
 def summarise(

@@ -2,38 +2,31 @@
 
 import math
 import re
-import threading
 import time
-from contextlib import suppress
-from typing import Any
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Connection
-from sqlalchemy.exc import DBAPIError
 
 from fmindex.media.recipe import Recipe
 from fmindex.metrics.bits import Bits
 from fmindex.metrics.fixed import FixedLength
 from fmindex.metrics.vector import VectorMetric
-from fmindex.search.held import Held, summarise
+from fmindex.search.held import Chosen, Held, most_fetched
+from fmindex.search.keeper import Keeper
 from fmindex.search.server import Match, Search
-from fmindex.store import fits
 from fmindex.store.calls import Report
 from fmindex.store.definition import Definition
-from fmindex.store.memory import Statements, Version
+from fmindex.store.memory import Fetched
 from fmindex.store.selects import Request
-from fmindex.store.session import atomic, off_the_loop
 from fmindex.store.values import like_column
-from fmindex.summaries import new_summary
+from fmindex.summaries.base import Aim
 
-# Loading is put off until the server's searches have taken about as long as it will. In seconds:
-LOADING = 1.5
-LOADING_A_ROW = 10e-6
 MOST_K = 1000
-MOST_PARTS = 16
-STALE_SHARE = 0.25
 SPARE = (0, 8, 128)  # rows beyond k in each try, since some may be gone
-REST = 8  # how many searches go straight to the server after one that had to
+REST = 8  # how many searches go straight to the server, after a few in a row that had to
 # Members that are written as the server writes them.
 PLAIN_MEMBERS = {
     "_int2": re.compile("0|-?[1-9][0-9]{0,3}"),
@@ -44,6 +37,12 @@ PLAIN_MEMBERS = {
 }
 
 
+class Attempt(NamedTuple):
+    request: Request  # with its query in the form of a row
+    aim: Aim
+    chosen: Chosen
+
+
 class MemorySearch(Search):
     """Whatever is unusual goes to the server's search, which also words the errors."""
 
@@ -51,114 +50,88 @@ class MemorySearch(Search):
 
     def __init__(self, definition: Definition, metric: FixedLength, recipe: Recipe | None, room: int) -> None:
         super().__init__(definition, metric, recipe)
-        self._statements = Statements(definition)
-        self._room = room
-        self._held: Held | None = None
-        self._loading = threading.Lock()
-        self._spent = 0.0
-        self._price = LOADING
+        self._keeper = Keeper(definition, metric, room)
         self._resting = self._misses = 0
 
     def run(self, connection: Connection, request: Request) -> tuple[list[Match], Report]:
-        query = self._plain_query(request)
-        if query is None:
+        (matches,) = self.from_memory(connection, [request])
+        if matches is not None:
+            return matches, {}
+        with self.on_the_server(request):
             return super().run(connection, request)
-        if self._held is None and self._spent > self._price:
-            self._price = max(self._price, LOADING + LOADING_A_ROW * self._statements.count(connection))
-            if self._spent > self._price:
-                with (
-                    suppress(DBAPIError),
-                    atomic(connection),
-                ):  # a statement_timeout, say, must not fail the search
-                    self.load(connection)
-        if self._resting > 0:
-            self._resting -= 1
-        elif self._held:
-            matches = self._search(connection, query, request)
-            self._misses = self._misses + 1 if matches is None else 0
-            if matches is not None:
-                return matches, {}
-            self._resting = REST if self._misses > 2 else 0
-        start = time.perf_counter()
-        found = super().run(connection, request)
-        self._spent += time.perf_counter() - start
-        return found
 
     def load(self, connection: Connection) -> bool:
-        """After a load that came to nothing, the next waits twice as long."""
-        if self._loading.acquire(blocking=False):
-            try:
-                self._spent, self._price = 0.0, 2 * self._price
-                stored = fits.load(connection, self.definition)
-                self._held = stored and self._read(connection, stored, None)
-                self._price = LOADING if self._held else self._price
-            finally:
-                self._loading.release()
-        return self._held is not None
+        return self._keeper.load(connection)
 
-    def _search(self, connection: Connection, query: Any, request: Request) -> list[Match] | None:
+    @contextmanager
+    def on_the_server(self, request: Request) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        if self._plain_query(request) is not None:
+            self._keeper.spent += time.perf_counter() - start
+
+    def from_memory(self, connection: Connection, requests: Sequence[Request]) -> list[list[Match] | None]:
+        answers: list[list[Match] | None] = [None] * len(requests)
+        queries = enumerate(map(self._plain_query, requests))
+        plain = {place: requests[place]._replace(query=it) for place, it in queries if it is not None}
+        if plain:
+            self._keeper.load_if_due(connection)
+        if not plain or self._keeper.held is None or self._resting > 0:
+            self._resting -= bool(plain)
+            return answers
         for spare in SPARE:
-            held = self._held
-            if not (held and held.parts and self._suits(held, query)):
-                return None
-            aim, most = held.parts[0].summary.aim(query), self._most(held.rows)
-            limit = math.inf if request.radius is None else aim.limit(request.radius)
-            chosen = held.choose(aim, request.k + spare if request.k else 0, limit, most)
-            fetched = chosen and self._statements.fetch(connection, chosen.keys, most)
-            if not (chosen and fetched):
-                return None
-            if not held.serves(fetched.version):
-                if not self._catch_up(connection, held, fetched.version):
-                    return None
-                continue
-            distances = self._metric.scan(query, fetched.values)
-            inside = np.flatnonzero(distances <= (math.inf if request.radius is None else request.radius))
-            best = inside[distances[inside].argsort(kind="stable")][: request.k].tolist()
-            matches = [Match(fetched.keys[row], float(distances[row])) for row in best]
-            if request.k is None or chosen.limit == math.inf:
-                return matches
-            if len(best) == request.k and chosen.reaches(
-                aim.limit(matches[-1].distance), fetched.as_text[best[-1] :]
-            ):
-                return matches
-        return None
+            plain = self._try(connection, plain, spare, answers)
+        self._misses = self._misses + 1 if answers.count(None) == len(answers) else 0
+        self._resting = REST if self._misses > 2 else 0
+        return answers
 
-    def _catch_up(self, connection: Connection, held: Held, version: Version) -> bool:
-        """Read the rows of newer segments. Where much has changed, a later search loads anew."""
-        if (version.fit == held.version.fit and version < held.version) or not self._loading.acquire(
-            blocking=False
-        ):
-            return False
-        try:
-            added = sum(len(part.edges) for part in held.parts[1:])
-            stale = max(version.changed_rows - held.first.changed_rows, added) > STALE_SHARE * held.rows
-            fresh = version.fit == held.version.fit and not stale and len(held.parts) < MOST_PARTS
-            self._held = (
-                self._read(connection, fits.StoredFit(version.fit, held.fit), held) if fresh else None
-            )
-            self._spent = 0.0
-        finally:
-            self._loading.release()
-        return self._held is not None
+    def _try(
+        self,
+        connection: Connection,
+        requests: dict[int, Request],
+        spare: int,
+        answers: list[list[Match] | None],
+    ) -> dict[int, Request]:
+        """Answer what one statement can. Gives the requests that are worth another try."""
+        held = self._keeper.held
+        if not (held and held.parts):
+            return {}
+        attempts = {
+            place: it for place, request in requests.items() if (it := self._attempt(held, request, spare))
+        }
+        keys = list({key for attempt in attempts.values() for key in attempt.chosen.keys})
+        fetched = attempts and self._keeper.statements.fetch(connection, keys, most_fetched(held.rows))
+        if not fetched:
+            return {}
+        if held.serves(fetched.version):
+            for place, attempt in attempts.items():
+                answers[place] = self._answer(attempt, fetched)
+        elif not self._keeper.catch_up(connection, held, fetched.version):
+            return {}
+        return {place: it.request for place, it in attempts.items() if answers[place] is None}
 
-    def _read(self, connection: Connection, stored: fits.StoredFit, held: Held | None) -> Held | None:
-        parts, rows = (held.parts, held.rows) if held else ((), self._statements.count(connection))
-        if isinstance(self._metric, VectorMetric) and rows * self._metric.length_for(stored.fit) > self._room:
+    def _attempt(self, held: Held, request: Request, spare: int) -> Attempt | None:
+        if not self._metric.usable_of([request.query], self._metric.length_for(held.fit))[0][0]:
             return None
-        is_array = self.definition.source.value.type.is_array
-        empty = off_the_loop(connection, lambda: new_summary(self._metric, stored.fit, is_array))
-        after, also = (held.version, held.unsure) if held else (None, [])
-        with self._statements.rows(connection, after, also, self._most(rows)) as found:
-            if found is None or not found[0].fit.startswith(stored.id) or (after and found[0] < after):
-                return None
-            read = summarise(connection, found[1], empty, self._room - sum(part.bytes for part in parts))
-        return read and Held(
-            found[0], stored.fit, parts + read[0], read[1], held.first if held else found[0], rows
-        )
+        aim = held.parts[0].summary.aim(request.query)
+        limit = math.inf if request.radius is None else aim.limit(request.radius)
+        chosen = held.choose(aim, request.k + spare if request.k else 0, limit)
+        return chosen and Attempt(request, aim, chosen)
 
-    def _most(self, rows: int) -> int:
-        """Of rows to fetch, and of pending ones. Past that, the server refines them faster."""
-        return 500 + rows // 500
+    def _answer(self, attempt: Attempt, fetched: Fetched) -> list[Match] | None:
+        """None if a row that was not chosen may be among the nearest."""
+        request, aim, chosen = attempt
+        rows = fetched.rows_for(chosen.keys)
+        distances = self._metric.scan(request.query, [fetched.values[row] for row in rows])
+        inside = np.flatnonzero(distances <= (math.inf if request.radius is None else request.radius))
+        best = inside[distances[inside].argsort(kind="stable")][: request.k].tolist()
+        matches = [Match(fetched.keys[rows[place]], float(distances[place])) for place in best]
+        if request.k is None or chosen.limit == math.inf:
+            return matches
+        if len(best) < request.k:
+            return None
+        later = [fetched.as_text[row] for row in rows[best[-1] :]]
+        return matches if chosen.reaches(aim.limit(matches[-1].distance), later) else None
 
     def _plain_query(self, request: Request) -> Any:
         """The query in the form of a row, unless the search is one for the server."""
@@ -177,6 +150,3 @@ class MemorySearch(Search):
             map(PLAIN_MEMBERS[kind.type_name].fullmatch, query)
         )
         return frozenset(query) if is_plain else None
-
-    def _suits(self, held: Held, query: Any) -> bool:
-        return bool(self._metric.usable_of([query], self._metric.length_for(held.fit))[0][0])

@@ -1,5 +1,8 @@
 """Searching under a metric that the server computes. Its SQL does it all."""
 
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -10,6 +13,7 @@ from fmindex.store.calls import Calls, Report
 from fmindex.store.definition import Definition
 from fmindex.store.selects import Request
 
+BATCH = 32  # queries that share a statement
 STAGES = ("seeds", "leaves", "heads", "images", "pending", "refined")
 
 
@@ -38,6 +42,24 @@ class Search:
         """The request's query has been checked by the metric."""
         rows, report = self._calls.search(connection, request)
         return [Match(*row) for row in rows], report
+
+    def run_many(self, connection: Connection, requests: Iterable[Request]) -> list[list[Match]]:
+        answers, rest = [], iter(requests)
+        while batch := list(islice(rest, BATCH)):
+            known = self.from_memory(connection, batch)
+            answers += [
+                self.run(connection, it)[0] if found is None else found
+                for it, found in zip(batch, known, strict=True)
+            ]
+        return answers
+
+    def from_memory(self, connection: Connection, requests: Sequence[Request]) -> list[list[Match] | None]:
+        """The answers that a summary of the rows gives. The others are for the server."""
+        return [None] * len(requests)
+
+    def on_the_server(self, request: Request) -> AbstractContextManager[None]:
+        """Counts the time of a search that a summary might have spared."""
+        return nullcontext()
 
     def load(self, connection: Connection) -> bool:
         """Take a summary of the rows into memory, if this search can use one."""

@@ -55,6 +55,12 @@ class Fetched(NamedTuple):
     keys: list[Any]
     as_text: list[Key]
     values: list[Any]
+    places: dict[Key, list[int]]
+    pending: list[int]
+
+    def rows_for(self, keys: Sequence[Key]) -> list[int]:
+        """Those with these keys, and the pending ones, in order."""
+        return sorted({*self.pending, *(row for key in keys for row in self.places.get(key, ()))})
 
 
 class Statements:
@@ -75,13 +81,14 @@ class Statements:
         if not found:
             return None
         rows = [row for row in found if row[1] is not None]
-        end = 2 + len(self._aliases)
-        own = [row[2] if end == 3 else row[2:end] for row in rows]
+        end = 3 + len(self._aliases)
+        own, texts = [row[3] if end == 4 else row[3:end] for row in rows], [row[end:] for row in rows]
+        places: dict[Key, list[int]] = {}
+        for place, key in enumerate(texts):
+            places.setdefault(key, []).append(place)
+        pending = [place for place, row in enumerate(rows) if row[2]]
         return Fetched(
-            Version.read(found[0][0]),
-            own,
-            [row[end:] for row in rows],
-            [self._decode(row[1]) for row in rows],
+            Version.read(found[0][0]), own, texts, [self._decode(row[1]) for row in rows], places, pending
         )
 
     @contextmanager

@@ -6,7 +6,7 @@
 {# The version, unless the search must scan or very many rows are pending. Then these rows and the pending ones. #}
 {% macro functions() %}
 CREATE OR REPLACE FUNCTION {{ ix.own("fetch") }}({{ p.keys("sent_# @[]") }}, most_pending bigint)
-RETURNS TABLE (version text, value bytea, {{ p.keys("# @") }}, {{ p.keys("text_# text") }}) STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
+RETURNS TABLE (version text, value bytea, is_pending boolean, {{ p.keys("# @") }}, {{ p.keys("text_# text") }}) STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
 DECLARE
     state record := {{ ix.own("state") }}();
@@ -14,7 +14,8 @@ BEGIN
     IF num_nonnulls(state.problem, state.reason) > 0 OR state.pending > most_pending THEN RETURN; END IF;
     version := state.version;
     RETURN NEXT;
-    RETURN QUERY SELECT NULL::text, {{ p.for_python("s.value") }}, {{ p.keys("s.#") }}, {{ as_text }}
+    RETURN QUERY SELECT NULL::text, {{ p.for_python("s.value") }},
+                        state.pending > 0 AND ({{ p.keys("s.#") }}) IN (SELECT {{ p.keys("unnest(state.#)") }}), {{ p.keys("s.#") }}, {{ as_text }}
                  FROM {{ p.rows_by_key("sent_# || state.#") }} s ORDER BY {{ p.keys("s.#") }};
 END $body$;
 {% endmacro %}
