@@ -9,8 +9,9 @@ from typing import Any
 
 from sqlalchemy import Engine
 
-from fmindex.adding.loading import OnSkip, load_files, load_values
+from fmindex.adding.loading import OnSkip, load_files
 from fmindex.adding.target import Target
+from fmindex.adding.values import load_values
 from fmindex.errors import InputError
 from fmindex.index import Index
 from fmindex.metrics.base import Metric
@@ -76,6 +77,8 @@ def add(
             values = [*map(Path, values)]
     if isinstance(values, list) or only_files:
         load_files(target, [*map(Path, values)], prune, refit, on_skip or _warn, progress or silent)
+    elif refit:
+        raise InputError("Only documents from files can be refitted: add these to another name.")
     else:
         load_values(target, values, labels)
     index = target.require_index()

@@ -1,21 +1,16 @@
-"""Loading files and values. Each file is added whole or not at all."""
+"""Loading files. Each is added whole or not at all."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from itertools import chain, count, islice
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from fmindex.adding import documents, files
 from fmindex.adding.files import File, Skipped
 from fmindex.adding.target import Target
 from fmindex.errors import InputError
-from fmindex.media import formats
 from fmindex.media.recipe import SUFFIXES, Recipe, why_unreadable
-from fmindex.media.rows import Chosen
-from fmindex.media.sheet import Batch, Block, Sheet
+from fmindex.media.sheet import Batch
 from fmindex.progress import Progress
 
 COMMITTED_FILES = 256
@@ -87,60 +82,6 @@ def load_files(
     return Loaded(added, unchanged, failed, listing.passed_over, len(gone), rows)
 
 
-def load_values(target: Target, values: Iterable[Any], labels: Iterable[Any] | None) -> None:
-    if hasattr(values, "__array__"):  # a data frame's values are its rows
-        sheet = formats.of_arrays(None, [np.asarray(values)])
-    else:
-        items, starts = iter(values), count(1, formats.ROWS_AT_ONCE)
-        parts = iter(lambda: list(islice(items, formats.ROWS_AT_ONCE)), [])
-        sheet = Sheet(
-            None, (Block([*range(at, at + len(it))], [it]) for it, at in zip(parts, starts, strict=False))
-        )
-    start = list(islice(sheet.blocks, 1))
-    if not start and not target.table:
-        raise InputError("There are no values: pass at least one.")
-    recipe = target.recipe
-    blocks: Iterator[Block] = chain(start, sheet.blocks)
-    if labels is not None:
-        blocks = _labelled(blocks, iter(labels))
-    batches: Iterator[tuple[Recipe, Batch]] = iter([])
-    if recipe.kind == "document":
-        documents.load_texts(target, blocks)
-    elif not start:
-        pass
-    elif recipe.form == "object" or (
-        recipe.form is None and isinstance(start[0].columns[0][0], dict | bytes)
-    ):
-        recipe = replace(recipe, form="object")
-        batches = (
-            (
-                recipe,
-                Batch(
-                    it.places, it.columns[1] if labels is not None else [None] * len(it.places), it.columns[0]
-                ),
-            )
-            for it in blocks
-        )
-    else:
-        batches = recipe.of_sheet(
-            Chosen(Sheet(None, blocks), recipe.form, ["1"], [] if labels is None else ["2"], ragged=False)
-        )
-    _write(target, batches, None)
-    with target.writing(target.recipe, [], []) as (connection, table):
-        table.analyze(connection)
-
-
-def _labelled(blocks: Iterator[Block], labels: Iterator[Any]) -> Iterator[Block]:
-    matched = True
-    for block in blocks:
-        own = [None if label is None else str(label) for label in islice(labels, len(block.places))]
-        if not (matched := len(own) == len(block.places)):
-            break
-        yield block._replace(columns=[*block.columns, own])
-    if not matched or list(islice(labels, 1)):
-        raise InputError("There are not as many labels as values: give one for each.")
-
-
 def _by_file(target: Target, due: Sequence[File]) -> Iterator[Skipped | int]:
     """For each file, why it was skipped or how many rows it gave."""
     outcomes = files.features(due, target.recipe.extract)
@@ -158,7 +99,7 @@ def _by_file(target: Target, due: Sequence[File]) -> Iterator[Skipped | int]:
 def _by_row(target: Target, due: Sequence[File]) -> Iterator[Skipped | int]:
     for file in due:
         try:
-            yield _write(target, _read(target, file), file)
+            yield target.write(_read(target, file), *file)
         except _Unreadable as error:
             yield Skipped(file.path, str(error))
 
@@ -168,13 +109,3 @@ def _read(target: Target, file: File) -> Iterator[tuple[Recipe, Batch]]:
         yield from target.recipe.read(Path(file.path), tell=target.table is None)
     except Exception as error:
         raise _Unreadable(why_unreadable(error)) from error
-
-
-def _write(target: Target, batches: Iterator[tuple[Recipe, Batch]], file: File | None) -> int:
-    rows = 0
-    for recipe, first in islice(batches, 1):
-        with target.writing(recipe, first.values, [file.path] if file else []) as (connection, table):
-            for batch in chain([first], (batch for _, batch in batches)):
-                table.write_rows(connection, batch, *(file or (None, None)))
-                rows += len(batch.places)
-    return rows

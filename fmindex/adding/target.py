@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from sqlalchemy import Connection, Engine
@@ -12,6 +13,7 @@ from fmindex.errors import InputError
 from fmindex.index import Index
 from fmindex.media.recipe import FIXED, Recipe
 from fmindex.media.rows import Form
+from fmindex.media.sheet import Batch
 from fmindex.metrics.base import Metric
 from fmindex.metrics.user import UserMetric
 from fmindex.search.searches import require_metric
@@ -93,6 +95,18 @@ class Target:
             table.forget(connection, paths)
             yield connection, table
         self.table, self.index, self.recipe = table, index, recipe
+
+    def write(
+        self, batches: Iterator[tuple[Recipe, Batch]], path: str | None = None, stamp: str | None = None
+    ) -> int:
+        """In one transaction, in place of any rows of that file. Gives how many there were."""
+        rows = 0
+        for recipe, first in islice(batches, 1):
+            with self.writing(recipe, first.values, [path] if path else []) as (connection, table):
+                for batch in chain([first], (batch for _, batch in batches)):
+                    table.write_rows(connection, batch, path, stamp)
+                    rows += len(batch.places)
+        return rows
 
     def _create_index(self, connection: Connection, table: Table, values: Sequence[Any]) -> Index:
         recipe = table.recipe

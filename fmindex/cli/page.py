@@ -68,6 +68,8 @@ def write(path: Path, title: str, groups: Sequence[Group], left_out: int) -> Non
 def _with_media(item: Item, rows: Rows, path: Path) -> Item:
     try:
         if rows.recipe and rows.recipe.kind == "document":
+            if not rows.recipe.takes(path):  # whoever may write the table could name any file
+                return item
             with path.open(encoding="utf-8-sig") as file:
                 return item._replace(text=" ".join(file.read(400).split()) + " …")
         media_type, data = (
