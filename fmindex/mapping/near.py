@@ -1,10 +1,11 @@
 """Finding the images that lie within reach of many probes, leaf by leaf."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba import njit
+from numpy.typing import NDArray
 
 from fmindex.compiling import compiled
 from fmindex.mapping.base import Floats, Images, Integers, Mapping, Probes
@@ -31,8 +32,7 @@ class Leaves(NamedTuple):
 
     @classmethod
     def of(cls, images: Images, probes: Probes, radius: float) -> Self:
-        padded = np.pad(images.head, ((0, -len(images.head) % LEAF), (0, 0)), mode="edge")
-        heads = padded.reshape(-1, LEAF, padded.shape[1]).transpose(0, 2, 1)
+        heads = by_leaf(images.head)
         low, high = probes.low, probes.high
         parts = (
             heads,
@@ -45,6 +45,12 @@ class Leaves(NamedTuple):
             high.best,
         )
         return cls(*map(np.ascontiguousarray, (*parts, probes.reach(radius) * (1 + 1e-13))))
+
+
+def by_leaf(heads: NDArray[Any]) -> NDArray[Any]:
+    """By leaf, axis and row. The last leaf is filled up with its last row."""
+    padded = np.pad(heads, ((0, -len(heads) % LEAF), (0, 0)), mode="edge")
+    return padded.reshape(-1, LEAF, heads.shape[1]).transpose(0, 2, 1)
 
 
 def near_pairs(left: Leaves, right: Leaves, mapping: Mapping, leaf: int) -> Iterator[Integers]:

@@ -3,8 +3,9 @@
 import math
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from fmindex.store.selects import Request
 from fmindex.store.values import like_column
 from fmindex.summaries.base import Aim
 
+BATCH = 32  # queries that share a statement
 MOST_K = 1000
 SPARE = (0, 8, 128)  # rows beyond k in each try, since some may be gone
 REST = 8  # how many searches go straight to the server, after a few in a row that had to
@@ -55,10 +57,14 @@ class MemorySearch(Search):
 
     def run(self, connection: Connection, request: Request) -> tuple[list[Match], Report]:
         (matches,) = self.from_memory(connection, [request])
-        if matches is not None:
-            return matches, {}
-        with self.on_the_server(request):
-            return super().run(connection, request)
+        return self._without_memory(connection, request) if matches is None else (matches, {})
+
+    def run_many(self, connection: Connection, requests: Iterable[Request]) -> list[list[Match]]:
+        answers, rest = [], iter(requests)
+        while batch := list(islice(rest, BATCH)):
+            for request, found in zip(batch, self.from_memory(connection, batch), strict=True):
+                answers.append(self._without_memory(connection, request)[0] if found is None else found)
+        return answers
 
     def load(self, connection: Connection) -> bool:
         return self._keeper.load(connection)
@@ -84,6 +90,10 @@ class MemorySearch(Search):
         self._misses = self._misses + 1 if answers.count(None) == len(answers) else 0
         self._resting = REST if self._misses > 2 else 0
         return answers
+
+    def _without_memory(self, connection: Connection, request: Request) -> tuple[list[Match], Report]:
+        with self.on_the_server(request):
+            return super().run(connection, request)
 
     def _try(
         self,

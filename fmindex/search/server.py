@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
@@ -13,7 +12,6 @@ from fmindex.store.calls import Calls, Report
 from fmindex.store.definition import Definition
 from fmindex.store.selects import Request
 
-BATCH = 32  # queries that share a statement
 STAGES = ("seeds", "leaves", "heads", "images", "pending", "refined")
 
 
@@ -44,14 +42,7 @@ class Search:
         return [Match(*row) for row in rows], report
 
     def run_many(self, connection: Connection, requests: Iterable[Request]) -> list[list[Match]]:
-        answers, rest = [], iter(requests)
-        while batch := list(islice(rest, BATCH)):
-            known = self.from_memory(connection, batch)
-            answers += [
-                self.run(connection, it)[0] if found is None else found
-                for it, found in zip(batch, known, strict=True)
-            ]
-        return answers
+        return [self.run(connection, request)[0] for request in requests]
 
     def from_memory(self, connection: Connection, requests: Sequence[Request]) -> list[list[Match] | None]:
         """The answers that a summary of the rows gives. The others are for the server."""

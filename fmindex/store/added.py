@@ -1,7 +1,7 @@
 """The tables that `add` makes and fills."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +12,7 @@ from fmindex.media.recipe import Recipe
 from fmindex.media.sheet import Batch
 from fmindex.metrics.bits import Bits
 from fmindex.store import binary, templates
-from fmindex.store.reader import driver
+from fmindex.store.reader import copying
 from fmindex.store.session import run, run_script
 
 
@@ -32,7 +32,7 @@ class Table(NamedTuple):
 
     @classmethod
     def find(cls, connection: Connection, schema: str | None, name: str) -> Self | None:
-        as_text = templates.name_as_text(*filter(None, (schema, name)))
+        as_text = templates.name_as_text(schema, name)
         found = run(connection, _sql().find(), table=as_text).one()
         if not found.is_there:
             return None
@@ -54,7 +54,7 @@ class Table(NamedTuple):
 
     @property
     def sql_name(self) -> str:
-        return templates.name(*filter(None, (self.schema, self.name)))
+        return templates.name(self.schema, self.name)
 
     def stamps(self, connection: Connection) -> dict[str, str]:
         return {row[0]: row[1] for row in run(connection, _sql().stamps(self.sql_name))}
@@ -86,14 +86,10 @@ class Table(NamedTuple):
             key: Origin(*rest) for key, *rest in run(connection, _sql().origins(self.sql_name), ids=list(ids))
         }
 
-    @contextmanager
-    def _copy(self, connection: Connection, first_types: list[str]) -> Iterator[Any]:
-        """Binary COPY takes any bytes as a value, so those that we encode go as bytea."""
+    def _copy(self, connection: Connection, first_types: list[str]) -> AbstractContextManager[Any]:
         own = {"text": "text", "_text": "text[]", "jsonb": "jsonb"}.get(self.type, "bytea")
-        sql = _sql().copy(self.sql_name, self.recipe.is_by_file).encode()
-        with driver(connection).cursor() as cursor, cursor.copy(sql) as copy:
-            copy.set_types([*first_types, own, "text"])
-            yield copy
+        sql = _sql().copy(self.sql_name, self.recipe.is_by_file)
+        return copying(connection, sql, [*first_types, own, "text"])
 
     def _encoded(self, value: Any) -> Any:
         if self.type in ("_float4", "_float8"):

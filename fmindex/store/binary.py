@@ -11,7 +11,6 @@ from fmindex.store.layout import Layout
 
 COPY_START = b"PGCOPY\n\xff\r\n\0" + bytes(8)
 COPY_END = b"\xff\xff"
-NULL = b"\xff\xff\xff\xff"
 SMALLINT, BIGINT, REAL, DOUBLE = 21, 20, 700, 701  # type oids
 
 _ARRAY = struct.Struct(">iiIii")  # dimensions, whether it has NULLs, element type, length, first subscript

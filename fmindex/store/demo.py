@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 
 from fmindex.errors import InputError
 from fmindex.store import binary, catalog, objects, templates
-from fmindex.store.reader import driver
+from fmindex.store.reader import copying
 from fmindex.store.session import run, run_script
 from fmindex.store.values import as_text
 
@@ -24,7 +24,7 @@ def load(connection: Connection, rows: NDArray[Any]) -> None:
             raise InputError(f'This database has an index "{INDEX}" of its own: run the demo in another.')
         objects.drop(connection, INDEX)
     run_script(connection, sql.make_table())
-    with driver(connection).cursor() as cursor, cursor.copy(sql.copy().encode()) as copy:
+    with copying(connection, sql.copy()) as copy:
         copy.write(binary.COPY_START)
         for number, row in enumerate(rows):
             pixels = binary.field(binary.float_array(row, single=True))

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, TextClause, text
 from fmindex.errors import InputError
 from fmindex.store import binary, catalog, schema, templates
 from fmindex.store.definition import require_name
-from fmindex.store.reader import driver
+from fmindex.store.reader import copying
 from fmindex.store.session import run, run_script
 
 BLOCK_BYTES = 900  # small enough to fill pages well, and large enough to outweigh what a tuple costs
@@ -88,8 +88,7 @@ def statement(name: str, macro: str, *options: str) -> TextClause:
 def _copy(
     connection: Connection, name: str, table: str, types: list[str], rows: Iterable[Sequence[Any]]
 ) -> None:
-    with driver(connection).cursor() as cursor, cursor.copy(_sql(name).copy(table).encode()) as copy:
-        copy.set_types(types)
+    with copying(connection, _sql(name).copy(table), types) as copy:
         for row in rows:
             copy.write_row(row)
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, TextClause
 
 from fmindex.store import selects
 from fmindex.store.calls import streamed
@@ -68,7 +69,10 @@ class Statements:
         self._definition = definition
         self._decode = decoder(definition)
         self._aliases = [key.alias for key in definition.names.keys]
-        self._fetch = selects.rendered(definition, "index/memory.sql", "fetch")
+
+    @cached_property
+    def _fetch(self) -> TextClause:
+        return selects.rendered(self._definition, "index/memory.sql", "fetch")
 
     def count(self, connection: Connection) -> int:
         return (

@@ -81,7 +81,7 @@ def _of_column(alias: str, column: Column) -> ColumnNames:
         type=type_name,
         type_schema=quote(kind.type_schema),
         equals=f"OPERATOR({quote(kind.equals_schema)}.=)",
-        collate=f" COLLATE {quote(*filter(None, collation))}" if kind.collation_name else "",
+        collate=f" COLLATE {quote(*collation)}" if kind.collation_name else "",
         python_type="float8[]" if kind.is_floats else "float8" if kind.is_single else type_name,
         vector_type=type_name if kind.is_pgvector else "float8[]",
         to_array="::real[]" if kind.is_pgvector else "",

@@ -1,8 +1,8 @@
 """Streaming the user's rows out by binary COPY."""
 
 import json
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import psycopg
@@ -44,6 +44,15 @@ def driver(connection: Connection) -> psycopg.Connection[Any]:
     if not isinstance(found, psycopg.Connection):
         raise InputError("reindex streams rows with psycopg 3: pass the Engine from fmindex.connect(dsn).")
     return found
+
+
+@contextmanager
+def copying(connection: Connection, sql: str, types: Sequence[str] = ()) -> Iterator[psycopg.Copy]:
+    """`types` are for `write_row`. Binary COPY takes any bytes as a value, so encoded ones go as bytea."""
+    with driver(connection).cursor() as cursor, cursor.copy(sql.encode()) as copy:
+        if types:
+            copy.set_types(types)
+        yield copy
 
 
 def sample(
@@ -104,7 +113,7 @@ def in_batches(rows: Generator[Row, None, None], size: int) -> Generator[list[Ro
 def copy_out(connection: Connection, sql: str) -> Generator[Row, None, None]:
     """Each row's first field, and the rest of it. The server sends one row a message."""
     start = len(binary.COPY_START) + 2
-    with driver(connection).cursor() as cursor, cursor.copy(sql.encode()) as copy:
+    with copying(connection, sql) as copy:
         for message in copy:
             row = bytes(message)
             if len(row) > start:

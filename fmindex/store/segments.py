@@ -12,7 +12,7 @@ from fmindex.mapping.leaves import leaf_order
 from fmindex.store import binary, templates
 from fmindex.store.definition import Definition
 from fmindex.store.layout import Layout
-from fmindex.store.reader import driver
+from fmindex.store.reader import copying
 from fmindex.store.session import run
 
 TABLES = ("leaf", "image", "unusable")
@@ -60,8 +60,7 @@ class SegmentWriter(ExitStack):
         sent, total = 0, sum(file.tell() for file in self._files.values())
         for table, file in self._files.items():
             file.seek(0)
-            sql = self._sql.copy_into(table).encode()
-            with driver(self._connection).cursor() as cursor, cursor.copy(sql) as copy:
+            with copying(self._connection, self._sql.copy_into(table)) as copy:
                 copy.write(binary.COPY_START)
                 while block := file.read(1 << 20):
                     copy.write(block)

@@ -32,9 +32,9 @@ CONSTANTS = {
 }
 
 
-def name(*parts: str) -> str:
-    """A quoted, dotted identifier."""
-    return ".".join(_identifier(part) for part in parts)
+def name(*parts: str | None) -> str:
+    """A quoted, dotted identifier. A schema that is None is left out."""
+    return ".".join(_identifier(part) for part in parts if part is not None)
 
 
 def literal(text: str | None) -> str:
@@ -53,9 +53,9 @@ def blank_name(what: str) -> str:
     return f'U&"{blank(what)}"'
 
 
-def name_as_text(*parts: str) -> str:
+def name_as_text(*parts: str | None) -> str:
     """A name to send as a parameter, for a cast to regclass."""
-    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
+    return ".".join('"' + part.replace('"', '""') + '"' for part in parts if part is not None)
 
 
 def render(template: str, **context: Any) -> str:

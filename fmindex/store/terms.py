@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from fmindex.media.document import Vocabulary
 from fmindex.store import binary, templates
-from fmindex.store.reader import driver
+from fmindex.store.reader import copying
 from fmindex.store.session import run
 from fmindex.store.values import as_text
 
@@ -20,10 +20,9 @@ def save(
     if is_new:
         run(connection, sql.create_terms(terms))
     else:
-        for cleared in (terms, templates.name(*filter(None, (schema, table)))):
+        for cleared in (terms, templates.name(schema, table)):
             run(connection, sql.clear(cleared))
-    with driver(connection).cursor() as cursor, cursor.copy(sql.copy_terms(terms).encode()) as copy:
-        copy.set_types(["text", "float8", "bytea"])
+    with copying(connection, sql.copy_terms(terms), ["text", "float8", "bytea"]) as copy:
         for term, rarity, concepts in zip(*vocabulary, strict=True):
             copy.write_row((term, float(rarity), binary.float_array(concepts, single=True)))
 
@@ -38,4 +37,4 @@ def load(connection: Connection, schema: str | None, table: str, words: Iterable
 
 
 def _name(schema: str | None, table: str) -> str:
-    return templates.name(*filter(None, (schema, f"{table}_terms")))
+    return templates.name(schema, f"{table}_terms")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from fmindex.compiling import compiled
 from fmindex.mapping.base import FAR, Floats, Images
 from fmindex.mapping.leaves import leaf_order
-from fmindex.mapping.near import LEAF
+from fmindex.mapping.near import LEAF, by_leaf
 from fmindex.mapping.products import Products
 from fmindex.mapping.projection import Projection
 from fmindex.mapping.sums import Sums
@@ -73,8 +73,7 @@ class CodedRows(Summary):
             own_codes, own_terms, _ = self._added.pop()
             places, own = np.split(places, [len(places) - len(own_codes)])
             codes[own], terms[own] = own_codes, own_terms
-        padded = np.pad(heads[self._order], ((0, -len(heads) % LEAF), (0, 0)), mode="edge")
-        leaves = padded.reshape(-1, LEAF, heads.shape[1]).transpose(0, 2, 1)
+        leaves = by_leaf(heads[self._order])
         self._coded = Coded(
             codes, terms, *map(np.ascontiguousarray, (leaves, leaves.min(axis=2).T, leaves.max(axis=2).T))
         )
