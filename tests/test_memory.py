@@ -138,10 +138,17 @@ def test_rows_and_queries_of_any_size_give_the_servers_answer(db, metric, length
             assert way.within(db.engine, query, scanned[-1].distance)[:40] == scanned
 
 
-def test_a_load_that_the_server_cancels_fails_no_search_and_no_transaction(db, index, monkeypatch):
+@pytest.mark.parametrize("catching_up", [False, True])
+def test_a_load_that_the_server_cancels_fails_no_search_and_no_transaction(
+    db, index, monkeypatch, catching_up
+):
     monkeypatch.setattr(keeper, "LOADING", 0)
     monkeypatch.setattr(keeper, "LOADING_A_ROW", 0)
     opened, cancelled = fmindex.Index.open(db.engine, "ix"), []
+    if catching_up:
+        assert opened.load(db.engine)
+        db.sql(MOVE.format(9))
+        index.reindex(db.engine)
     with db.engine.connect() as connection:
 
         @event.listens_for(connection, "before_cursor_execute", retval=True)
@@ -152,7 +159,7 @@ def test_a_load_that_the_server_cancels_fails_no_search_and_no_transaction(db, i
             return "SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(9)", {}
 
         assert [search(opened, connection)[0] for _ in range(2)] == [scan(connection)] * 2
-    assert len(cancelled) == 1
+    assert len(cancelled) == 1 + catching_up  # after that it loads anew
 
 
 @pytest.mark.parametrize("driver", ["asyncpg", "psycopg"])

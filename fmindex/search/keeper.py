@@ -1,7 +1,8 @@
 """Deciding when to load an index's summary, and keeping it up to date."""
 
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
@@ -36,11 +37,10 @@ class Keeper:
         self._price = LOADING
 
     def load_if_due(self, connection: Connection) -> None:
-        """A load that the server refuses, say by a statement_timeout, must not fail a search."""
         if self.held is None and self.spent > self._price:
             self._price = max(self._price, LOADING + LOADING_A_ROW * self.statements.count(connection))
             if self.spent > self._price:
-                with suppress(DBAPIError), atomic(connection):
+                with _optional(connection):
                     self.load(connection)
 
     def load(self, connection: Connection) -> bool:
@@ -65,8 +65,11 @@ class Keeper:
             added = sum(len(part.edges) for part in held.parts[1:])
             stale = max(version.changed_rows - held.first.changed_rows, added) > STALE_SHARE * held.rows
             fresh = version.fit == held.version.fit and not stale and len(held.parts) < MOST_PARTS
-            self.held = self._read(connection, fits.StoredFit(version.fit, held.fit), held) if fresh else None
-            self.spent = 0.0
+            caught_up = None
+            if fresh:
+                with _optional(connection):
+                    caught_up = self._read(connection, fits.StoredFit(version.fit, held.fit), held)
+            self.held, self.spent = caught_up, 0.0
         finally:
             self._loading.release()
         return self.held is not None
@@ -85,3 +88,10 @@ class Keeper:
         return read and Held(
             found[0], stored.fit, parts + read[0], read[1], held.first if held else found[0], rows
         )
+
+
+@contextmanager
+def _optional(connection: Connection) -> Iterator[None]:
+    """A read that the server refuses, say by a statement_timeout, must not fail a search."""
+    with suppress(DBAPIError), atomic(connection):
+        yield
