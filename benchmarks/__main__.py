@@ -1,4 +1,4 @@
-"""`python -m benchmarks [PART ...]` prints the tables of docs/performance.md."""
+"""`python -m benchmarks [PART ...]` writes the tables and plots of docs/performance.md."""
 
 import os
 import shutil
@@ -16,26 +16,29 @@ from benchmarks import (
     calls,
     concepts,
     data,
-    fashion,
+    growth,
     maps,
-    metrics,
     pairs,
+    searches,
 )
 from benchmarks.database import Database
 from fmindex.embedded.server import Server
 
 PARTS = {
-    "fashion": fashion.run,
     "approximate": approximate.run,
-    "cosine": breadth.cosine,
-    "words": breadth.words,
-    "sizes": breadth.sizes,
-    "l1": metrics.l1,
-    "inner_product": metrics.inner_product,
-    "bits": metrics.bits,
-    "sets": metrics.sets,
-    "haversine": metrics.haversine,
-    "dtw": metrics.dtw,
+    "fashion": searches.fashion,
+    "build": searches.build,
+    "embeddings": searches.embeddings,
+    "words": searches.words,
+    "hashes": searches.hashes,
+    "dtw": searches.dtw,
+    "worst": searches.worst,
+    "command": searches.command,
+    "small": breadth.small,
+    "large": breadth.large,
+    "long": breadth.long_values,
+    "growth": growth.sizes,
+    "clients": growth.clients,
     "pairs": pairs.run,
     "calls": calls.run,
     "ucr": accuracy.ucr,
@@ -46,8 +49,6 @@ PARTS = {
     "med": concepts.med,
     "counties": concepts.counties,
     "streaming": concepts.streaming,
-    "command": breadth.command,
-    "orm": application.orm,
     "where": application.where,
     "inserts": application.inserts,
     "churn": application.churn,
@@ -59,6 +60,8 @@ def main(names: list[str]) -> None:
         sys.exit(f"There is no part {', '.join(unknown)}: choose from {', '.join(PARTS)}.")
     home = Path(tempfile.mkdtemp(prefix="fmindex-", dir="/tmp"))
     home.chmod(0o755)  # as root, the server runs as nobody
+    # As after an install by pip, the programs that are started find their bytecode compiled.
+    os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=str(data.FOLDER / "bytecode"))
     server = Server(home, 18, pgvector=True)
     try:
         with psycopg.connect(server.start()) as client:

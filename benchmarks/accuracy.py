@@ -8,7 +8,7 @@ import numpy as np
 from sqlalchemy import column
 
 import fmindex
-from benchmarks import data, timing
+from benchmarks import data, report
 from benchmarks.database import Database
 
 # The UCR archive's 1-nearest-neighbour errors, Euclidean and under DTW with no window.
@@ -26,7 +26,7 @@ def ucr(db: Database) -> None:
             if error != expected:
                 raise AssertionError(f"{name} under {metric} has the error {error}, not {expected}")
             lines.append((name, f"`{metric}`", error, expected))
-    timing.table(
+    report.table(
         "1-nearest-neighbour error on the UCR archive", ("Series", "Metric", "Here", "Published"), lines
     )
 
@@ -62,7 +62,7 @@ def icons(db: Database) -> None:
             )
         )
     header = ("Features", "Another size comes first", "One is among the first 10", "`add`, s")
-    timing.table(
+    report.table(
         f"{len(paths):,} Oxygen icons, of which {len(queries):,} come in other sizes too", header, lines
     )
 
@@ -79,4 +79,4 @@ def digits(db: Database) -> None:
             where = ~column("path").contains(path.stem.split("_")[1]) if others else None
             right += Path(index.nearest(db.connection, path, 1, where=where)[0].key).name[0] == path.name[0]
         lines.append((name, f"{right} of {len(tests)} ({right / len(tests):.1%})"))
-    timing.table("Spoken digits, takes 0 to 4, by the nearest recording", ("Among", "Right"), lines)
+    report.table("Spoken digits, takes 0 to 4, by the nearest recording", ("Among", "Right"), lines)

@@ -1,14 +1,13 @@
-"""What an application does with Fashion-MNIST: search by the ORM, filter, insert, and change rows."""
+"""What an application does with Fashion-MNIST: filter, insert, and change rows."""
 
 from statistics import median
 
 import numpy as np
-import sqlalchemy as sa
 from pgvector.sqlalchemy import Vector
-from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 import fmindex
-from benchmarks import data, timing
+from benchmarks import data, report, timing
 from benchmarks.database import Database, as_vectors
 
 QUERIES = 100
@@ -36,58 +35,25 @@ def _images(db: Database) -> tuple[np.ndarray, np.ndarray]:
     return queries, timing.l2(rows, queries)
 
 
-def orm(db: Database) -> None:
-    queries, distances = _images(db)
-    expected = [timing.best(row, K) for row in distances]
-
-    plain = fmindex.Index.open(db.engine, "image", memory_mb=0)
-
-    def in_session(search):
-        def way(n):
-            with Session(db.connection) as session:
-                return [(image.id, distance) for image, distance in search(session, n)]
-
-        return way
-
-    def load(session, n):
-        found = dict(expected[n])
-        images = session.scalars(sa.select(Image).where(Image.id.in_(found)))
-        return sorted(((image, found[image.id]) for image in images), key=lambda it: (it[1], it[0].id))
-
-    result = timing.race(
-        {
-            "`Index.nearest`": lambda n: plain.nearest(db.connection, queries[n], K),
-            "Loading those rows by key": in_session(load),
-            "`nearest` on the model": in_session(
-                lambda session, n: Image.near.nearest(session, queries[n], K)
-            ),
-            "`select_nearest`": in_session(
-                lambda session, n: session.execute(Image.near.select_nearest(queries[n], K))
-            ),
-        },
-        expected,
-        rounds=20,
-    )
-    timing.table("The ORM, 10 nearest", ("Way", "Time"), result.items())
-
-
 def where(db: Database) -> None:
     queries, distances = _images(db)
     lots = np.array(db.scalar("SELECT array_agg(lot ORDER BY id) FROM image"))
     index, lines = fmindex.Index.open(db.engine, "image", memory_mb=0), []
-    exact = "fmindex.l2_distance(v::real[], (SELECT %b::real[]::float8[]))"
+    exact = "fmindex.l2_distance(v::real[], (SELECT %(q)b::real[]::float8[]))"
     for indexed in ("no", "yes"):
         for below in (1, 10, 100, 500):
             rows = f"FROM image WHERE lot < {below}"
             ways = {
                 "unfiltered": lambda n: index.nearest(db.connection, queries[n], K),
-                "pgvector scan": db.sql(f"SELECT id, v <-> %b AS d {rows} ORDER BY d LIMIT {K}", queries),
-                "float64 scan": db.sql(f"SELECT id, {exact} AS d {rows} ORDER BY d, id LIMIT {K}", queries),
+                "pgvector scan": db.sql(
+                    f"SELECT id, v <-> %(q)b AS d {rows} ORDER BY d LIMIT {K}", q=queries
+                ),
+                "float64 scan": db.sql(f"SELECT id, {exact} AS d {rows} ORDER BY d, id LIMIT {K}", q=queries),
                 "where": lambda n, below=below: index.nearest(
                     db.connection, queries[n], K, where=Image.lot < below
                 ),
                 "among": db.sql(
-                    f"SELECT * FROM fmindex.image_nearest(%b, {K}, ARRAY(SELECT id {rows}))", queries
+                    f"SELECT * FROM fmindex.image_nearest(%(q)b, {K}, ARRAY(SELECT id {rows}))", q=queries
                 ),
             }
             if below > 10:
@@ -107,7 +73,7 @@ def where(db: Database) -> None:
             peers = (result.get(way, "") for way in ("unfiltered", "pgvector scan", "float64 scan"))
             lines.append((f"{below / 10:g}%", indexed, *peers, *ours))
         db.client.execute("CREATE INDEX IF NOT EXISTS lot ON image (lot); ANALYZE image")
-    timing.table(
+    report.table(
         "10 nearest under a condition",
         (
             "Kept",
@@ -149,7 +115,7 @@ def inserts(db: Database) -> None:
                 1000 * timing.seconds(lambda table=table, way=way, first=first: way(table, first)) / count
             )
     assert db.scalar("SELECT pending FROM fmindex.status") == len(new)
-    timing.table(
+    report.table(
         "Inserting into 60,000 rows, in milliseconds a row",
         ("Index", "`INSERT` and commit", "`COPY` of 400"),
         [
@@ -207,7 +173,7 @@ def churn(db: Database) -> None:
                 sum(refits),
             )
         )
-    timing.table(
+    report.table(
         "After 100 rounds of 1% churn",
         (
             "Method",

@@ -1,27 +1,14 @@
 """Exact answers from memory, beside an approximate index and beside exact search in memory."""
 
 import numpy as np
-import sqlalchemy as sa
-from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column
 
 import fmindex
-from benchmarks import data, timing
+from benchmarks import data, report, timing
 from benchmarks.database import Database, as_vectors
 
 QUERIES = 1000
 K = 10
-EF_SEARCH = (40, 60, 100, 150, 200, 300, 400, 600, 1000)
-
-
-class Base(DeclarativeBase):
-    pass
-
-
-class Picture(Base):
-    __tablename__ = "image"
-    id: Mapped[int] = mapped_column(primary_key=True)
-    v = mapped_column(sa.Text, deferred=True)
-    near = fmindex.SimilarityIndex("v", metric="l2", name="look")
+EF_SEARCH = (40, 100, 400, 1000)
 
 
 def run(db: Database) -> None:
@@ -32,31 +19,25 @@ def run(db: Database) -> None:
     db.make("image", "vector(784)", rows)
     db.build("look", "image")
     db.build_hnsw("image")
-    index, flat = Picture.near.index, faiss.IndexFlatL2(784)
+    index, flat = fmindex.Index.open(db.engine, "look"), faiss.IndexFlatL2(784)
     index.load(db.connection)
     flat.add(rows)
-    graph = db.sql(f"SELECT id, v <-> %b AS d FROM image ORDER BY d LIMIT {K}", queries)
+    graph = db.sql(f"SELECT id, v <-> %(q)b AS d FROM image ORDER BY d LIMIT {K}", q=queries)
 
-    def through_the_orm(n: int) -> timing.Answer:
-        with Session(db.connection) as session:
-            return [
-                (picture.id, distance) for picture, distance in Picture.near.nearest(session, queries[n], K)
-            ]
+    def ours(n: int) -> timing.Answer:
+        return index.nearest(db.connection, queries[n], K)
 
-    lines = []
+    lines, settings = [], []
     for ef in EF_SEARCH:
         db.client.execute(f"SET hnsw.ef_search = {ef}")
         found = [[*graph(n)] for n in range(QUERIES)]
         missed = sum(
             d > truth[-1][1] * (1 + 1e-6) for own, truth in zip(found, expected, strict=True) for _, d in own
         )
-        if ef == EF_SEARCH[0] or not missed or ef == EF_SEARCH[-1]:
-            name = f"pgvector HNSW, `ef_search` {ef}"
-            ways = {name: graph, "Python": lambda n: index.nearest(db.connection, queries[n], K)}
-            result = timing.race(ways, expected, others={name: found})
-            lines.append(
-                (name, missed, *result.values(), timing.times_faster(*(it.median for it in result.values())))
-            )
+        name = f"pgvector HNSW, `ef_search` {ef}"
+        peer, own = timing.race({name: graph, "Python": ours}, expected, others={name: found}).values()
+        lines.append((name, missed, peer, own, timing.times_faster(peer.median, own.median)))
+        settings.append((f"pgvector HNSW, ef_search {ef}: misses {missed}", peer.median))
         if not missed:
             break
 
@@ -64,15 +45,14 @@ def run(db: Database) -> None:
         squares, keys = flat.search(queries[n : n + 1], K)
         return list(zip(keys[0].tolist(), np.sqrt(squares[0]).tolist(), strict=True))
 
-    ways = {
-        "FAISS flat": by_faiss,
-        "Python": lambda n: index.nearest(db.connection, queries[n], K),
-        "ORM": through_the_orm,
-    }
-    peer, ours, orm = timing.race(ways, expected[:300]).values()
-    lines.append(("FAISS flat, in memory", 0, peer, ours, timing.times_faster(peer.median, ours.median)))
-    lines.append(
-        ("The same, beside a model's `nearest`", 0, peer, orm, timing.times_faster(peer.median, orm.median))
+    peer, own = timing.race({"FAISS flat": by_faiss, "Python": ours}, expected[:300]).values()
+    lines.append(("FAISS flat, in memory", 0, peer, own, timing.times_faster(peer.median, own.median)))
+    _draw(
+        [
+            *settings,
+            ("FAISS flat, in memory: exact", peer.median),
+            ("fmindex, from Python: exact", own.median),
+        ]
     )
     answers = []
     peer_batch = timing.seconds(lambda: flat.search(queries, K))
@@ -83,5 +63,12 @@ def run(db: Database) -> None:
     lines.append(
         ("FAISS flat on all at once, beside `nearest_many`", 0, *each, timing.times_faster(peer_batch, batch))
     )
-    header = ("Peer", f"Neighbours missed, of {K * QUERIES:,}", "Its time", "Ours, in memory", "×")
-    timing.table("Fashion-MNIST, 10 nearest, beside indexes in memory", header, lines)
+    header = ("Peer", f"Neighbours missed, of {K * QUERIES:,}", "Its time", "Python", "×")
+    report.table("Fashion-MNIST, 10 nearest, beside indexes in memory", header, lines)
+
+
+def _draw(times: list[tuple[str, float]]) -> None:
+    title, unit = f"{K * QUERIES:,} nearest neighbours in Fashion-MNIST", f"Milliseconds for {K}"
+    with report.plot("approximate", title=title, xlabel=unit) as axes:
+        bars = axes.barh(*zip(*times, strict=True), color=["darkgrey"] * (len(times) - 1) + ["tab:blue"])
+        axes.bar_label(bars, fmt="%.1f", padding=3)

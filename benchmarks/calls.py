@@ -11,7 +11,7 @@ from scipy.special import rel_entr
 from sklearn.neighbors import BallTree
 
 import fmindex
-from benchmarks import data, timing
+from benchmarks import data, report, timing
 from benchmarks.database import Database
 
 ROWS = 50_000
@@ -81,7 +81,7 @@ def run(db: Database) -> None:
         ),
     ]
     header = ("Distance", "Way", "Calls a search", "× ours", "Calls a row, to build")
-    timing.table(f"Calls of a Python function, {ROWS:,} rows, {K} nearest", header, lines)
+    report.table(f"Calls of a Python function, {ROWS:,} rows, {K} nearest", header, lines)
 
 
 def _count(

@@ -13,7 +13,7 @@ from sklearn.decomposition import IncrementalPCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 import fmindex
-from benchmarks import data, timing
+from benchmarks import data, report, timing
 from benchmarks.database import Database
 from fmindex.media import matrices
 
@@ -50,7 +50,7 @@ def med(db: Database) -> None:
         (way, f"{np.mean([*map(precision, ranked, range(len(queries)))]):.3f}")
         for way, ranked in rankings.items()
     ]
-    timing.table(
+    report.table(
         f"MED, {len(texts):,} abstracts and {len(queries)} queries", ("Way", "Mean average precision"), lines
     )
 
@@ -94,7 +94,7 @@ def counties(db: Database) -> None:
         "Worst error",
         "RMS ÷ deviation",
     )
-    timing.table(f"Cases in {len(matrix):,} counties on {matrix.shape[1]} days", header, lines)
+    report.table(f"Cases in {len(matrix):,} counties on {matrix.shape[1]} days", header, lines)
 
 
 def streaming(db: Database) -> None:
@@ -143,7 +143,7 @@ def streaming(db: Database) -> None:
         "A row by key, µs",
         "÷",
     )
-    timing.table(f"Compressing {COLUMNS:,} columns, to a maximum error of 3.5", header, lines)
+    report.table(f"Compressing {COLUMNS:,} columns, to a maximum error of 3.5", header, lines)
 
 
 def _lookups(db: Database, name: str, matrix: np.ndarray) -> list[float]:

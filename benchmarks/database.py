@@ -91,13 +91,6 @@ class Database(ExitStack):
         self.client.execute("CHECKPOINT")
         return Built(index, seconds, peak, self.size_mb(name))
 
-    def loaded(self, index: fmindex.Index) -> fmindex.Index:
-        """The index with its summary in memory, as it is after a few hundred searches."""
-        in_memory = fmindex.Index.open(self.engine, index.name)
-        if not in_memory.load(self.connection):
-            raise AssertionError(f"{index.name} did not load")
-        return in_memory
-
     def build_hnsw(self, table: str) -> None:
         """With the default graph, in memory and on all cores."""
         self.client.execute("SET maintenance_work_mem = '1GB'")
@@ -110,18 +103,12 @@ class Database(ExitStack):
     def scalar(self, sql: str, *parameters: Any) -> Any:
         return self.client.execute(sql, parameters or None).fetchall()[0][0]
 
-    def sql(self, statement: str, *columns: Sequence[Any] | NDArray[Any], parallel: bool = False) -> Way:
+    def sql(self, statement: str, parallel: bool = False, **columns: Sequence[Any] | NDArray[Any]) -> Way:
         """A prepared statement with binary parameters, which takes one value from each column."""
         client = self.parallel if parallel else self.client
         return lambda n: client.execute(
-            statement, [column[n] for column in columns], prepare=True, binary=True
+            statement, {name: column[n] for name, column in columns.items()}, prepare=True, binary=True
         ).fetchall()
-
-    def pgvector_scans(self, statement: str, *columns: Sequence[Any] | NDArray[Any]) -> dict[str, Way]:
-        return {
-            "pgvector scan": self.sql(statement, *columns),
-            "pgvector scan, forced parallel": self.sql(statement, *columns, parallel=True),
-        }
 
     def _client(self) -> psycopg.Connection[Any]:
         client = self.enter_context(psycopg.connect(self.dsn, autocommit=True))

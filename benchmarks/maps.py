@@ -1,9 +1,7 @@
 """FastMap beside MDS: the experiments of Faloutsos and Lin (1995), and the refinement."""
 
-import os
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,12 +10,11 @@ from sklearn.manifold import MDS
 from sklearn.preprocessing import minmax_scale
 
 import fmindex
-from benchmarks import data, timing
+from benchmarks import data, report, timing
 from benchmarks.database import Database
 from fmindex.analysis.maps import Objects
 from fmindex.pages.maps import write_picture
 
-PLOTS = Path(os.environ.get("FMINDEX_BENCH_PLOTS", "docs/plots"))
 WAYS: dict[str, Callable[[int], Any]] = {
     "FastMap": fmindex.FastMap,
     "FastMap, refined": lambda k: fmindex.FastMap(k, refine=True),
@@ -28,7 +25,7 @@ WAYS: dict[str, Callable[[int], Any]] = {
 def experiments(db: Database) -> None:
     from matplotlib.figure import Figure
 
-    PLOTS.mkdir(exist_ok=True)
+    report.PLOTS.mkdir(exist_ok=True)
     rows, wine = data.fashion("train").astype(float), load_wine()
     by_size = {way: [(n, _run(way, rows[:n], 2)[0]) for n in (125, 250, 500, 1000, 2000)] for way in WAYS}
     by_axes = {way: [(k, *_run(way, rows[:1000], k)) for k in (2, 3, 4, 6, 8, 12, 20)] for way in WAYS}
@@ -45,7 +42,7 @@ def experiments(db: Database) -> None:
     panels[0].set_xticks(sizes := [n for n, _ in by_size["MDS"]], map(str, sizes))
     panels[0].set_xticks([], minor=True)
     panels[0].legend(frameon=False)
-    figure.savefig(PLOTS / "against-mds.png", dpi=90)
+    figure.savefig(report.PLOTS / "against-mds.png", dpi=90)
 
     random = np.random.default_rng(0)
     clusters = np.arange(120) // 20
@@ -56,9 +53,13 @@ def experiments(db: Database) -> None:
     ):
         labels = [f"class {number + 1}" for number in classes]
         write_picture(
-            PLOTS / f"{name.lower()}.png", name, [Objects(points, "l2").map("fastmap", 3)], labels, labels
+            report.PLOTS / f"{name.lower()}.png",
+            name,
+            [Objects(points, "l2").map("fastmap", 3)],
+            labels,
+            labels,
         )
-    print(f"\nThe plots are in {PLOTS}.")
+    print(f"\nThe plots are in {report.PLOTS}.")
 
 
 def refinement(db: Database) -> None:
@@ -68,7 +69,7 @@ def refinement(db: Database) -> None:
         for way, (seconds, stress) in found.items():
             ratios = f"{stress / found['MDS'][1]:.2f}", timing.times_faster(found["MDS"][0], seconds)
             lines.append((k, way, f"{stress:.3f}", ratios[0], f"{seconds:.2f}", ratios[1]))
-    timing.table(
+    report.table(
         "Maps of 5,000 Fashion-MNIST images", ("k", "Way", "Stress", "÷ MDS", "Seconds", "× MDS"), lines
     )
 

@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from benchmarks import data, timing
+from benchmarks import data, report, timing
 from benchmarks.database import Database, as_vectors
 
 RADIUS = 600
@@ -32,9 +32,7 @@ def run(db: Database) -> None:
 
     def command() -> list[tuple[int, int, float]]:
         arguments = ["pairs", "look", "--radius", str(RADIUS), "--json", "--dsn", db.dsn]
-        printed = subprocess.check_output(
-            [sys.executable, "-c", "from fmindex.cli.app import main; main()", *arguments]
-        )
+        printed = subprocess.check_output([sys.executable, "-m", "fmindex", *arguments])
         return [tuple(json.loads(line).values()) for line in printed.splitlines()]
 
     ways = {
@@ -53,6 +51,6 @@ def run(db: Database) -> None:
         if [(d, a, b) for a, b, d in found] != expected:
             raise AssertionError(f"{name} gave other pairs than FAISS")
         lines.append((name, f"{taken:.1f}", timing.times_faster(peer, taken)))
-    timing.table(
+    report.table(
         f"Fashion-MNIST, all {len(expected):,} pairs within {RADIUS}", ("Way", "Seconds", "× FAISS"), lines
     )

@@ -1,4 +1,4 @@
-"""Timing, checking and printing."""
+"""Timing ways to search, and checking their answers."""
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -34,6 +34,7 @@ def race(
     expected: Sequence[Answer],
     rounds: int = 5,
     others: Mapping[str, Sequence[Answer]] | None = None,
+    warm_up: int = WARM_UP,
 ) -> dict[str, Timing]:
     """Time each way on each query. Ways take turns, so that a noisy moment falls on all of them.
 
@@ -42,7 +43,7 @@ def race(
     times: dict[str, list[float]] = {name: [] for name in ways}
     for numbers in np.array_split(np.arange(len(expected)), rounds):
         for name, way in ways.items():
-            for _ in range(WARM_UP):
+            for _ in range(warm_up):
                 way(0)
             for number in numbers.tolist():
                 start = time.perf_counter()
@@ -55,6 +56,8 @@ def race(
 def best(distances: NDArray[Any], k: int | None = None, radius: float = np.inf) -> Answer:
     """Brute force's answer, where keys are row numbers."""
     inside = np.flatnonzero(distances <= radius)
+    if k is not None and len(inside) > k:
+        inside = inside[distances[inside] <= np.partition(distances[inside], k)[k]]
     order = inside[np.argsort(distances[inside], kind="stable")][:k]
     return list(zip(order.tolist(), distances[order].tolist(), strict=True))
 
@@ -66,29 +69,13 @@ def l2(rows: NDArray[Any], queries: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(np.sqrt(squares - 2 * queries @ rows.T))
 
 
-def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    lines = [header, ["---"] * len(header), *rows]
-    print(
-        f"\n### {title}\n",
-        *("| " + " | ".join(map(str, line)) + " |" for line in lines),
-        sep="\n",
-        flush=True,
-    )
-
-
 def times_faster(peer: float, ours: float) -> str:
     return f"{peer / ours:.1f}×"
 
 
-def beside_scans(result: Mapping[str, Timing], name: str) -> tuple[Timing, str]:
-    """A way's time, and how many times faster it is than each of the ways that scan."""
-    scans = [timing for way, timing in result.items() if "scan" in way and "scan" not in name]
-    return result[name], " / ".join(times_faster(scan.median, result[name].median) for scan in scans)
-
-
 def _check(name: str, found: list[Sequence[Any]], expected: Answer) -> None:
     """Some peers round more, so they may order near ties otherwise. Their distances must still agree."""
-    is_peer = name.startswith(("pgvector", "earthdistance", "FAISS"))
+    is_peer = name.startswith(("pgvector", "earthdistance", "FAISS", "intarray"))
     same_keys = is_peer or [row[0] for row in found] == [key for key, _ in expected]
     tolerance = 1e-5 if is_peer else 1e-11
     distances = [row[1] for row in found], [distance for _, distance in expected]

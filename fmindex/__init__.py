@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fmindex import metrics
-from fmindex.connection import connect
 from fmindex.errors import (
     BusyError,
     Error,
@@ -14,19 +12,21 @@ from fmindex.errors import (
     NoSuchIndexError,
     ServerError,
 )
-from fmindex.index import Index
-from fmindex.metrics.user import check_metric, metric
-from fmindex.search.pairs import Pair
-from fmindex.search.server import Match
 
 if TYPE_CHECKING:
+    from fmindex import metrics
     from fmindex.adding.add import add
     from fmindex.analysis.fastmap import FastMap
     from fmindex.analysis.stress import stress
     from fmindex.analysis.svd import SVD
     from fmindex.compression.job import compress
     from fmindex.compression.matrix import Matrix
+    from fmindex.connection import connect
+    from fmindex.index import Index
+    from fmindex.metrics.user import check_metric, metric
     from fmindex.orm.declaring import SimilarityIndex
+    from fmindex.search.pairs import Pair
+    from fmindex.search.server import Match
 
 __all__ = [
     "SVD",
@@ -52,8 +52,14 @@ __all__ = [
     "stress",
 ]
 
-# These load scikit-learn, SciPy, file readers or SQLAlchemy's ORM, which a plain search should not wait for.
+# Each name loads only the libraries that it needs, so a search does not wait for scikit-learn.
 _LAZY = {
+    "connect": "fmindex.connection",
+    "Index": "fmindex.index",
+    "metric": "fmindex.metrics.user",
+    "check_metric": "fmindex.metrics.user",
+    "Pair": "fmindex.search.pairs",
+    "Match": "fmindex.search.server",
     "add": "fmindex.adding.add",
     "FastMap": "fmindex.analysis.fastmap",
     "SVD": "fmindex.analysis.svd",
@@ -65,6 +71,12 @@ _LAZY = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "metrics":
+        return import_module("fmindex.metrics")
     if name not in _LAZY:
         raise AttributeError(f"module 'fmindex' has no attribute {name!r}")
     return getattr(import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

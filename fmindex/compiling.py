@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -18,3 +19,10 @@ def compiled(**options: Any) -> Callable[[F], F]:
             return cast(F, njit(nogil=True, **options)(function))
 
     return decorate
+
+
+def _count_ones(typing: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+ones: Any = intrinsic(_count_ones)  # the bits that are set in a word

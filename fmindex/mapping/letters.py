@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fmindex.mapping.base import HEAD_AXES, Floats, Images, Integers, Mapping
 
@@ -41,5 +42,9 @@ class LetterCounts(Mapping):
         return Images(head, head[:, :0])
 
 
+def code_points(strings: Sequence[str]) -> NDArray[np.uint32]:
+    return np.frombuffer("".join(strings).encode("utf-32-le"), "<u4")
+
+
 def _buckets(strings: Sequence[str]) -> Integers:
-    return np.asarray(np.frombuffer("".join(strings).encode("utf-32-le"), "<u4") % BUCKETS, np.intp)
+    return np.asarray(code_points(strings) % BUCKETS, np.intp)

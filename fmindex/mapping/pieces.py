@@ -46,7 +46,7 @@ class Pieces(Mapping):
     def boxes(self, queries: Sequence[Floats], window: int | None) -> tuple[Images, Images]:
         if not self.length or window is None:
             return self.map(queries), self.map(queries)
-        envelopes = np.array([_envelope(query, int(self.length), window) for query in queries])
+        envelopes = np.array([envelope(query, int(self.length), window) for query in queries])
         return self.map(envelopes[:, 0]), self.map(envelopes[:, 1])  # type: ignore[arg-type]
 
     @property
@@ -73,7 +73,7 @@ def _means(rows: Floats, pieces: int) -> Floats:
     return np.asarray(np.add.reduceat(rows, edges[:-1], axis=1) / np.sqrt(np.diff(edges)))
 
 
-def _envelope(query: Floats, length: int, window: int) -> tuple[Floats, Floats]:
+def envelope(query: Floats, length: int, window: int) -> tuple[Floats, Floats]:
     """For each place in a row of this length, the least and the greatest number that it can meet."""
     window = min(window, length + len(query))
     before, after = window + max(length - len(query), 0), window + max(len(query) - length, 0)

@@ -29,6 +29,7 @@ class DTW(Metric):
         if window is not None and not (isinstance(window, Integral) and 0 <= window < NO_BAND):
             raise InputError(f"The window is {window!r}: pass a whole number of steps, 0 or more, or None.")
         self.window = None if window is None else int(window)
+        self.band = NO_BAND if window is None else int(window)
         self.name = "dtw" if window is None else f"dtw(window={self.window})"
 
     def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
@@ -40,9 +41,8 @@ class DTW(Metric):
         pairs = np.array(np.broadcast_arrays(np.arange(len(queries)), len(queries) + np.arange(len(rows))))
         defined = _defined(numbers, edges)[pairs].all(axis=0)
         distances = np.full(len(rows), np.nan)
-        window = NO_BAND if self.window is None else self.window
         distances[defined] = warp(
-            numbers, edges, np.ascontiguousarray(pairs[:, defined]), window, float(most)
+            numbers, edges, np.ascontiguousarray(pairs[:, defined]), self.band, float(most)
         )
         return distances
 
@@ -69,7 +69,7 @@ class DTW(Metric):
     def may_match(self, values: Sequence[Floats]) -> Mask:
         return _defined(np.concatenate([[], *values]), np.cumsum([0, *map(len, values)]))
 
-    def probes(self, fit: Fit, values: Sequence[Floats], images: Images) -> Probes:
+    def probes(self, fit: Fit, values: Sequence[Floats], images: Images | None) -> Probes:
         """A query needs no image of its own, so it may have any length."""
         assert isinstance(fit.mapping, Pieces)
         low, high = fit.mapping.boxes(values, self.window)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from rapidfuzz import distance, process
 
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats, Images, Mask
@@ -21,7 +20,10 @@ class Levenshtein(Metric):
 
     def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
         sides = (side.tolist() for side in np.broadcast_arrays(queries, rows))
-        return np.asarray(process.cpdist(*sides, scorer=distance.Levenshtein.distance), float)
+        return _edits("cpdist", *sides, most=most)
+
+    def distances(self, value: Any, others: Sequence[Any], most: float = math.inf) -> Floats:
+        return _edits("cdist", [value], others, most=most).ravel()
 
     def query(self, value: Any) -> str:
         if not isinstance(value, str):
@@ -33,3 +35,13 @@ class Levenshtein(Metric):
 
     def map(self, fit: Fit, values: Sequence[str]) -> tuple[Mask, Images]:
         return np.ones(len(values), bool), fit.mapping.map(values)
+
+
+def _edits(way: str, *sides: Sequence[str], most: float) -> Floats:
+    from rapidfuzz import distance, process
+
+    cutoff = int(most) if most < 1e9 else None
+    found: Floats = getattr(process, way)(
+        *sides, scorer=distance.Levenshtein.distance, score_cutoff=cutoff
+    ).astype(float)
+    return found

@@ -1,7 +1,6 @@
 """The compiled loop of dynamic time warping."""
 
 import numpy as np
-from numba import njit
 
 from fmindex.compiling import compiled
 from fmindex.mapping.base import Floats, Integers
@@ -13,14 +12,14 @@ def warp(numbers: Floats, edges: Integers, pairs: Integers, window: int, most: f
     distances = np.empty(pairs.shape[1])
     for place in range(len(distances)):
         a, b = pairs[0, place], pairs[1, place]
-        distances[place] = _one(
+        distances[place] = warped(
             numbers[edges[a] : edges[a + 1]], numbers[edges[b] : edges[b + 1]], window, most
         )
     return distances
 
 
-@njit(inline="always")
-def _one(a: Floats, b: Floats, window: int, most: float) -> float:
+@compiled()
+def warped(a: Floats, b: Floats, window: int, most: float) -> float:
     """`costs[j + 1]` is the cheapest path to b[j] in the last row done. No path gets cheaper further on."""
     before, after = window + max(len(a) - len(b), 0), window + max(len(b) - len(a), 0)
     costs = np.full(len(b) + 1, np.inf)

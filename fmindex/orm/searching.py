@@ -23,7 +23,6 @@ from sqlalchemy.orm.attributes import instance_state
 from fmindex import metrics
 from fmindex.errors import InputError
 from fmindex.index import Index
-from fmindex.metrics.fixed import FixedLength
 from fmindex.progress import silent
 from fmindex.search import arguments
 from fmindex.search.pairs import pairs
@@ -185,7 +184,7 @@ class ModelIndex(Generic[T]):
         _require_sync(session)
         if not self._metric.in_sql:
             return self._search_and_load(session, request, where)
-        if request.kept is not None or not isinstance(self._metric, FixedLength):
+        if request.kept is not None or self._metric.geometry:
             return self._in_one_statement(session, request)
         connection = self._flushed(session)
         with self._searches.on(connection) as (_, search):

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from fmindex.metrics.fixed import FixedLength
+from fmindex.metrics.base import Metric
 from fmindex.metrics.vector import VectorMetric
 from fmindex.search.held import Held, most_fetched, summarise
 from fmindex.store import fits
@@ -26,7 +26,7 @@ STALE_SHARE = 0.25
 class Keeper:
     """`held` is only ever replaced whole, so threads need no lock to search it."""
 
-    def __init__(self, definition: Definition, metric: FixedLength, room: int) -> None:
+    def __init__(self, definition: Definition, metric: Metric, room: int) -> None:
         self.held: Held | None = None
         self.spent = 0.0  # the seconds that searches on the server have taken
         self.statements = Statements(definition)

@@ -11,18 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
-from fmindex.media.recipe import Recipe
+from fmindex.metrics.base import Metric
 from fmindex.metrics.bits import Bits
-from fmindex.metrics.fixed import FixedLength
-from fmindex.metrics.vector import VectorMetric
 from fmindex.search.held import Chosen, Held, most_fetched
 from fmindex.search.keeper import Keeper
 from fmindex.search.server import Match, Search
 from fmindex.store.calls import Report
-from fmindex.store.definition import Definition
 from fmindex.store.memory import Fetched
 from fmindex.store.selects import Request
-from fmindex.store.values import like_column
+from fmindex.store.session import off_the_loop
+from fmindex.store.values import as_text, like_column
 from fmindex.summaries.base import Aim
 
 BATCH = 32  # queries that share a statement
@@ -48,11 +46,10 @@ class Attempt(NamedTuple):
 class MemorySearch(Search):
     """Whatever is unusual goes to the server's search, which also words the errors."""
 
-    _metric: FixedLength
-
-    def __init__(self, definition: Definition, metric: FixedLength, recipe: Recipe | None, room: int) -> None:
-        super().__init__(definition, metric, recipe)
-        self._keeper = Keeper(definition, metric, room)
+    def __init__(self, server: Search, metric: Metric, room: int) -> None:
+        super().__init__(server.definition, metric, server.recipe)
+        self._server = server
+        self._keeper = Keeper(server.definition, metric, room)
         self._resting = self._misses = 0
 
     def run(self, connection: Connection, request: Request) -> tuple[list[Match], Report]:
@@ -93,7 +90,7 @@ class MemorySearch(Search):
 
     def _without_memory(self, connection: Connection, request: Request) -> tuple[list[Match], Report]:
         with self.on_the_server(request):
-            return super().run(connection, request)
+            return self._server.run(connection, request)
 
     def _try(
         self,
@@ -104,11 +101,14 @@ class MemorySearch(Search):
     ) -> dict[int, Request]:
         """Answer what one statement can. Gives the requests that are worth another try."""
         held = self._keeper.held
-        if not (held and held.parts):
+        if not (requests and held and held.parts):
             return {}
-        attempts = {
-            place: it for place, request in requests.items() if (it := self._attempt(held, request, spare))
-        }
+        attempts = off_the_loop(
+            connection,
+            lambda: {
+                at: it for at, request in requests.items() if (it := self._attempt(held, request, spare))
+            },
+        )
         keys = list({key for attempt in attempts.values() for key in attempt.chosen.keys})
         fetched = attempts and self._keeper.statements.fetch(connection, keys, most_fetched(held.rows))
         if not fetched:
@@ -121,7 +121,7 @@ class MemorySearch(Search):
         return {place: it.request for place, it in attempts.items() if answers[place] is None}
 
     def _attempt(self, held: Held, request: Request, spare: int) -> Attempt | None:
-        if not self._metric.usable_of([request.query], self._metric.length_for(held.fit))[0][0]:
+        if not held.parts[0].summary.takes(request.query):
             return None
         aim = held.parts[0].summary.aim(request.query)
         limit = math.inf if request.radius is None else aim.limit(request.radius)
@@ -152,8 +152,10 @@ class MemorySearch(Search):
             or not (request.k is None or 0 < request.k <= MOST_K)
         ):
             return None
-        if isinstance(self._metric, VectorMetric):
+        if self._metric.reads == "vector":
             return like_column(self.definition, query)
+        if self._metric.reads == "text":
+            return as_text(query)
         if not kind.is_array:
             return query if isinstance(query, Bits) else None
         is_plain = isinstance(query, list | frozenset) and all(

@@ -9,7 +9,6 @@ from sqlalchemy import Connection, Engine
 from fmindex.errors import InputError, ServerError
 from fmindex.media.recipe import Recipe
 from fmindex.metrics.base import Metric
-from fmindex.metrics.fixed import FixedLength
 from fmindex.search.client import ClientSearch
 from fmindex.search.memory import MemorySearch
 from fmindex.search.server import Search
@@ -23,9 +22,10 @@ def search_for(
     definition: Definition, metric: Metric, recipe: Recipe | None = None, memory_mb: float = 0
 ) -> Search:
     plain_keys = all(key.type.type_name in KEY_TYPES for key in definition.source.keys)
-    if memory_mb and plain_keys and isinstance(metric, FixedLength):
-        return MemorySearch(definition, metric, recipe, int(min(memory_mb, 1e9) * 1e6))
-    return (Search if metric.in_sql else ClientSearch)(definition, metric, recipe)
+    server = (Search if metric.in_sql else ClientSearch)(definition, metric, recipe)
+    if memory_mb and plain_keys and not metric.geometry:
+        return MemorySearch(server, metric, int(min(memory_mb, 1e9) * 1e6))
+    return server
 
 
 def require_metric(stored: Definition, mine: Metric) -> None:

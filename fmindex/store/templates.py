@@ -1,10 +1,14 @@
 """Rendering SQL. Users' text enters it only through `name` and `literal`."""
 
 import re
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
+from platformdirs import user_cache_path
 
 from fmindex.mapping import euclidean, products, sums
 from fmindex.mapping.base import BOX_AXES, FAR, HEAD_AXES
@@ -78,6 +82,19 @@ def _identifier(part: str) -> str:
     return f'"{part}"' if escaped == part else f'U&"{escaped}"'
 
 
+class _Compiled(FileSystemBytecodeCache):
+    """Like Python's own bytecode, it is kept where it can be."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(0o700, parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
+
+
 @cache
 def _environment() -> Environment:
     environment = Environment(
@@ -86,6 +103,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        bytecode_cache=_Compiled(str(user_cache_path("fmindex") / "templates")),
     )
     environment.globals.update(
         CONSTANTS, tables=TABLES, functions=FUNCTIONS, public_functions=PUBLIC_FUNCTIONS

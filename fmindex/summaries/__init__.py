@@ -1,16 +1,18 @@
 """Summaries of rows, small enough to keep in memory, that bound each distance closely from both sides."""
 
-from fmindex.metrics.base import Fit
-from fmindex.metrics.fixed import FixedLength
+from fmindex.metrics.base import Fit, Metric
 from fmindex.metrics.vector import VectorMetric
 from fmindex.summaries.base import Summary
 
 
-def new_summary(metric: FixedLength, fit: Fit, of_arrays: bool) -> Summary:
-    """Only now is the compiler loaded."""
-    from fmindex.summaries import bits, codes, sets
+def new_summary(metric: Metric, fit: Fit, of_arrays: bool) -> Summary:
+    """For a built-in metric. Only now is the compiler loaded."""
+    from fmindex.summaries import bits, codes, series, sets, strings
 
-    kind = (
-        codes.CodedRows if isinstance(metric, VectorMetric) else sets.SetRows if of_arrays else bits.BitRows
-    )
-    return kind(metric, fit)
+    if isinstance(metric, VectorMetric):
+        return codes.CodedRows(metric, fit)
+    if metric.reads == "text":
+        return strings.StringRows(metric, fit)
+    if metric.reads == "vector":
+        return series.SeriesRows(metric, fit)
+    return sets.SetRows(metric, fit) if of_arrays else bits.BitRows(metric, fit)

@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from fmindex.mapping.base import Integers, Mask
-from fmindex.metrics.base import Fit
+from fmindex.metrics.base import Fit, Metric
 from fmindex.metrics.fixed import FixedLength
 
 
@@ -27,17 +29,26 @@ class Near(NamedTuple):
 class Summary(ABC):
     """Takes rows, in the order of their keys, until `finish`, and never changes after."""
 
-    def __init__(self, metric: FixedLength, fit: Fit) -> None:
+    def __init__(self, metric: Metric, fit: Fit) -> None:
         self.metric = metric
         self.fit = fit
         self.bytes = 0
 
     def add(self, values: Sequence[Any]) -> Mask:
         """Which of them have a distance, and so get the next row numbers."""
-        usable, rows = self.metric.usable_of(values, self.metric.length_for(self.fit))
+        usable, rows = self.usable(values)
         if usable.any():
             self._add(rows)
         return usable
+
+    def usable(self, values: Sequence[Any]) -> tuple[Mask, Any]:
+        """Which have a distance, and those as `_add` takes them."""
+        if isinstance(self.metric, FixedLength):
+            return self.metric.usable_of(values, self.metric.length_for(self.fit))
+        return np.ones(len(values), bool), values
+
+    def takes(self, query: Any) -> bool:
+        return bool(self.usable([query])[0][0])
 
     @abstractmethod
     def _add(self, rows: Any) -> None: ...

@@ -3,12 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from fmindex.compiling import compiled
-from fmindex.metrics.base import Fit
-from fmindex.metrics.fixed import FixedLength
+from fmindex.compiling import compiled, ones
+from fmindex.metrics.base import Fit, Metric
 from fmindex.summaries.base import Aim, Near, Summary
 from fmindex.summaries.gathering import Gathered, gather
 
@@ -17,7 +15,7 @@ Words = NDArray[np.uint64]
 
 
 class BitRows(Summary):
-    def __init__(self, metric: FixedLength, fit: Fit) -> None:
+    def __init__(self, metric: Metric, fit: Fit) -> None:
         super().__init__(metric, fit)
         self._added: list[Words] = []
 
@@ -52,13 +50,6 @@ def _words(rows: NDArray[np.uint8]) -> Words:
     return padded.view(np.uint64)
 
 
-def _count_ones(typing: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
-
-
-_ones: Any = intrinsic(_count_ones)
-
-
 @compiled()
 def _scan(blocks: Words, count: int, query: Words, as_sets: bool, limit: float, found: Gathered) -> float:
     """Copies of one value are common, so once there are k rows, a later one that ties is left out."""
@@ -68,13 +59,13 @@ def _scan(blocks: Words, count: int, query: Words, as_sets: bool, limit: float, 
         for place in range(len(query)):
             words, word = blocks[block, place], query[place]
             for row in range(BLOCK):
-                differing[row] += _ones(words[row] ^ word)
+                differing[row] += ones(words[row] ^ word)
         if as_sets:
             either[:] = 0
             for place in range(len(query)):
                 words, word = blocks[block, place], query[place]
                 for row in range(BLOCK):
-                    either[row] += _ones(words[row] | word)
+                    either[row] += ones(words[row] | word)
         hits, loose = 0, min(limit, 1e9) * (1 + 1e-12)
         for row in range(BLOCK):
             hits += differing[row] <= loose * either[row]

@@ -45,6 +45,8 @@ class Query(NamedTuple):
 
 
 class CodedRows(Summary):
+    metric: FixedLength
+
     def __init__(self, metric: FixedLength, fit: Fit) -> None:
         super().__init__(metric, fit)
         assert isinstance(fit.mapping, Projection | Sums)

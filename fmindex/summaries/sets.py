@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from fmindex.compiling import compiled
 from fmindex.mapping.base import Integers
-from fmindex.metrics.base import Fit
-from fmindex.metrics.fixed import FixedLength
+from fmindex.metrics.base import Fit, Metric
 from fmindex.summaries.base import Aim, Near, Summary
 from fmindex.summaries.gathering import Gathered, gather
 
@@ -19,7 +18,7 @@ Numbers = NDArray[np.int32]
 
 
 class SetRows(Summary):
-    def __init__(self, metric: FixedLength, fit: Fit) -> None:
+    def __init__(self, metric: Metric, fit: Fit) -> None:
         super().__init__(metric, fit)
         self._numbers: dict[str, int] = defaultdict(count().__next__)
         self._added: list[tuple[Numbers, Numbers]] = []

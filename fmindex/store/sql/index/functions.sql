@@ -6,5 +6,5 @@
 {% include "index/wire.sql" %}
 {{ filter.functions() }}
 {{ search.functions() }}
-{{ memory.functions() if metric.reads in ("vector", "bits", "sets") }}
+{{ memory.functions() if not metric.geometry }}
 {{ p.on_functions(functions, "GRANT EXECUTE ON FUNCTION %s TO PUBLIC") }}
