@@ -2,13 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
 IDLE_SECONDS = 60
+MOST_THREADS = 8
 
 
 @cache
@@ -19,16 +20,31 @@ def cores() -> int:
     return int(loky.cpu_count())
 
 
-def in_processes(work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:
-    """The results in order. Only a few are worked out ahead of the caller."""
+def processes(workers: int) -> Executor:
     import loky
 
-    pool = loky.get_reusable_executor(workers, timeout=IDLE_SECONDS, env={"OMP_NUM_THREADS": "1"})
+    pool: Executor = loky.get_reusable_executor(workers, timeout=IDLE_SECONDS, env={"OMP_NUM_THREADS": "1"})
+    return pool
+
+
+def in_processes(work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:
+    return in_order(processes(workers), work, tasks, 4 * workers)
+
+
+def in_threads(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+    """For work that lets go of the interpreter's lock."""
+    workers = min(cores(), MOST_THREADS)
+    with ThreadPoolExecutor(workers) as pool:
+        yield from in_order(pool, work, tasks, 2 * workers)
+
+
+def in_order(pool: Executor, work: Callable[[T], R], tasks: Iterable[T], ahead: int) -> Iterator[R]:
+    """The results in order. Only so many are worked out ahead of the caller."""
     waiting: deque[Future[R]] = deque()
     try:
         for task in tasks:
             waiting.append(pool.submit(work, task))
-            if len(waiting) > 4 * workers:
+            if len(waiting) > ahead:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()

@@ -63,6 +63,8 @@ def server():
         with psycopg.connect(server.start(), autocommit=True) as admin:
             admin.execute("ALTER SYSTEM SET fsync = off")
             admin.execute("ALTER SYSTEM SET autovacuum = off")  # its snapshots would make sizes vary
+            admin.execute("SET fmindex.scan_cost = 30")  # or tables this small would all be scanned
+            admin.execute("ALTER ROLE ALL SET fmindex.scan_cost FROM CURRENT")
             admin.execute("SELECT pg_reload_conf()")
             for role in ROLES:
                 admin.execute(f"CREATE ROLE {role} LOGIN")

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 import fmindex
 from fmindex.search import keeper
+from fmindex.summaries import codes
 from tests.database import grid_points, item_model, nearest_of
 
 POINTS = grid_points(2000, length=40)
@@ -204,3 +205,34 @@ def test_a_model_searches_through_its_indexs_summary(db, index):
         assert found == scan(session)
         assert model.ix.within(session, QUERY, 0) == []
     assert not any("ix_search" in statement for statement in statements)
+
+
+@pytest.mark.parametrize("metric", ["l2", "cosine", "inner_product"])
+def test_many_queries_that_no_head_helps_share_a_matrix_product(db, metric, monkeypatch):
+    random, shared, products = np.random.default_rng(0), [], codes._products
+    points = random.normal(size=(1500, 90)) + 5
+    points[:40] *= 10.0 ** random.integers(-9, 9, (40, 1))
+    db.items(points)
+    index, plain = db.index(metric), db.index(metric, name="plain", fit=False)
+    assert index.load(db.engine)
+    monkeypatch.setattr(codes, "_products", lambda *given: shared.append(1) or products(*given))
+    queries = [*random.normal(size=(9, 90)) + 5, *points[30:50]]
+    assert index.nearest_many(db.engine, queries, 9) == plain.nearest_many(db.engine, queries, 9)
+    assert shared
+
+
+@pytest.mark.parametrize(
+    ("metric", "kind"), [("levenshtein", "text"), ("dtw(window=2)", "real[]"), ("dtw", "float8[]")]
+)
+def test_strings_and_series_are_answered_from_memory_with_their_ties_by_key(db, metric, kind):
+    random = np.random.default_rng(0)
+    values = [random.integers(0, 3, 6 if row % 200 else 130).astype(float) for row in range(3000)]
+    if kind == "text":
+        values = ["".join("aA😀"[int(it)] for it in value) for value in values]
+    db.items(values, kind)
+    index, plain = db.index(metric), db.index(metric, name="plain", fit=False)
+    assert index.load(db.engine)
+    for row in (1, 2, 3, 200):
+        db.sql("DELETE FROM item WHERE id = %s", plain.nearest(db.engine, values[row], 9)[-1].key)
+        assert search(index, db.engine, values[row]) == (plain.nearest(db.engine, values[row], 10), "fetch")
+        assert index.within(db.engine, values[row], 1) == plain.within(db.engine, values[row], 1)

@@ -67,6 +67,7 @@ def _reindex(
 
 
 def _do_what_is_due(job: Upkeep, metric: Metric, full: bool, progress: Progress) -> Reindexed:
+    job.take_in_parts()
     due = job.due()
     verdict = Verdict("a full reindex was asked for") if full else judge(job, metric, due)
     if verdict.refit_because:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from fmindex.store.layout import Layout
 from fmindex.store.tables import Row
 from fmindex.summaries import new_summary
 from fmindex.summaries.base import Summary
+from fmindex.workers import in_threads
 
 if TYPE_CHECKING:
     from fmindex.mapping.near import Leaves
@@ -104,8 +105,11 @@ def candidates(left: Chunk, right: Chunk, fit: Fit | None, radius: float) -> Ite
     if fit and left.leaves and right.leaves:
         from fmindex.mapping.near import LEAF, near_pairs
 
-        for leaf in range(len(left.leaves.heads)):
-            for found in near_pairs(left.leaves, right.leaves, fit.mapping, leaf):
+        rests = (
+            near_pairs(left.leaves, right.leaves, fit.mapping, it) for it in range(len(left.leaves.heads))
+        )
+        for leaf, started in enumerate(in_threads(lambda rest: chain([next(rest)], rest), rests)):
+            for found in started:
                 yield min(leaf * LEAF + LEAF, left.mapped) / count, found
     # A row that has no image may be near any other.
     for a in range(left.mapped, count):

@@ -1,6 +1,6 @@
 """The summaries of an index's rows that a process holds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import compress
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from fmindex.mapping.base import Integers
 from fmindex.metrics.base import Fit
 from fmindex.store.memory import Batch, Key, Version
 from fmindex.store.session import off_the_loop
-from fmindex.summaries.base import Aim, Summary
+from fmindex.summaries.base import Ask, Near, Summary
 
 
 class Part(NamedTuple):
@@ -39,6 +39,11 @@ class Chosen(NamedTuple):
     limit: float
     last_ties: list[Key]
 
+    def joined(self, part: Part, near: Near) -> "Chosen":
+        ties = [] if near.last_tie is None else part.keys(np.array([near.last_tie]))
+        earlier = self.last_ties if near.limit == self.limit else []
+        return Chosen(self.keys + part.keys(near.rows), near.limit, earlier + ties)
+
     def reaches(self, measure: float, from_there_on: list[Key]) -> bool:
         """Whether all other rows come after one at this measure, given the keys from its own on."""
         return measure < self.limit or (measure == self.limit and set(self.last_ties) <= set(from_there_on))
@@ -58,16 +63,17 @@ class Held(NamedTuple):
     first: Version  # when all rows were read
     rows: int  # how many those were
 
-    def choose(self, aim: Aim, k: int, limit: float) -> Chosen | None:
-        keys, ties = list(self.unsure), list[tuple[float, Key]]()
+    def choose(self, asks: Sequence[Ask]) -> list[Chosen | None]:
+        """Each part narrows the limits for the next."""
+        chosen = {place: Chosen(self.unsure, ask.limit, []) for place, ask in enumerate(asks)}
         for part in self.parts:
-            near = part.summary.near(aim, k, limit, most_fetched(self.rows) + 2 * k)
-            if near is None:
-                return None
-            keys, limit = keys + part.keys(near.rows), near.limit
-            if near.last_tie is not None:
-                ties.append((limit, part.keys(np.array([near.last_tie]))[0]))
-        return Chosen(keys, limit, [key for at, key in ties if at == limit])
+            found = part.summary.near_many([asks[at]._replace(limit=it.limit) for at, it in chosen.items()])
+            chosen = {
+                place: before.joined(part, near)
+                for (place, before), near in zip(chosen.items(), found, strict=True)
+                if near is not None
+            }
+        return [chosen.get(place) for place in range(len(asks))]
 
     def serves(self, version: Version) -> bool:
         return (

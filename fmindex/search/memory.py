@@ -21,7 +21,7 @@ from fmindex.store.memory import Fetched
 from fmindex.store.selects import Request
 from fmindex.store.session import off_the_loop
 from fmindex.store.values import as_text, like_column
-from fmindex.summaries.base import Aim
+from fmindex.summaries.base import Aim, Ask
 
 BATCH = 32  # queries that share a statement
 MOST_K = 1000
@@ -103,12 +103,7 @@ class MemorySearch(Search):
         held = self._keeper.held
         if not (requests and held and held.parts):
             return {}
-        attempts = off_the_loop(
-            connection,
-            lambda: {
-                at: it for at, request in requests.items() if (it := self._attempt(held, request, spare))
-            },
-        )
+        attempts = off_the_loop(connection, lambda: _attempts(held, requests, spare))
         keys = list({key for attempt in attempts.values() for key in attempt.chosen.keys})
         fetched = attempts and self._keeper.statements.fetch(connection, keys, most_fetched(held.rows))
         if not fetched:
@@ -119,14 +114,6 @@ class MemorySearch(Search):
         elif not self._keeper.catch_up(connection, held, fetched.version):
             return {}
         return {place: it.request for place, it in attempts.items() if answers[place] is None}
-
-    def _attempt(self, held: Held, request: Request, spare: int) -> Attempt | None:
-        if not held.parts[0].summary.takes(request.query):
-            return None
-        aim = held.parts[0].summary.aim(request.query)
-        limit = math.inf if request.radius is None else aim.limit(request.radius)
-        chosen = held.choose(aim, request.k + spare if request.k else 0, limit)
-        return chosen and Attempt(request, aim, chosen)
 
     def _answer(self, attempt: Attempt, fetched: Fetched) -> list[Match] | None:
         """None if a row that was not chosen may be among the nearest."""
@@ -162,3 +149,14 @@ class MemorySearch(Search):
             map(PLAIN_MEMBERS[kind.type_name].fullmatch, query)
         )
         return frozenset(query) if is_plain else None
+
+
+def _attempts(held: Held, requests: dict[int, Request], spare: int) -> dict[int, Attempt]:
+    summary, asks = held.parts[0].summary, {}
+    for place, (query, radius, k, *_) in requests.items():
+        if summary.takes(query):
+            aim, k = summary.aim(query), k + spare if k else 0
+            limit = math.inf if radius is None else aim.limit(radius)
+            asks[place] = Ask(aim, k, limit, most_fetched(held.rows) + 2 * k)
+    found = zip(asks.items(), held.choose([*asks.values()]), strict=True)
+    return {place: Attempt(requests[place], ask.aim, chosen) for (place, ask), chosen in found if chosen}

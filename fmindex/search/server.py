@@ -39,7 +39,7 @@ class Search:
     def run(self, connection: Connection, request: Request) -> tuple[list[Match], Report]:
         """The request's query has been checked by the metric."""
         rows, report = self._calls.search(connection, request)
-        return [Match(*row) for row in rows], report
+        return [*map(Match._make, rows)], report
 
     def run_many(self, connection: Connection, requests: Iterable[Request]) -> list[list[Match]]:
         return [self.run(connection, request)[0] for request in requests]

@@ -1,8 +1,9 @@
 """Running the statements of a search."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Executable, Result, select
@@ -37,11 +38,11 @@ class Calls:
         self._decode = decoder(definition)
         self._width = len(definition.source.keys)
 
-    def search(self, connection: Connection, request: Request) -> tuple[list[tuple[Any, float]], Report]:
+    def search(self, connection: Connection, request: Request) -> tuple[Iterable[tuple[Any, float]], Report]:
         """The whole search, in one statement."""
         rows = list(connection.execute(*self._search(request)).all())
         report = _checked(rows.pop().report) if rows and rows[-1].report else {}
-        return [(self._key(row), row[self._width]) for row in rows], report
+        return map(itemgetter(0 if self._width == 1 else slice(self._width), self._width), rows), report
 
     def fit_id(self, connection: Connection) -> str | None:
         return connection.execute(selects.rendered(self._declared, "index/calls.sql", "fit_id")).scalar()

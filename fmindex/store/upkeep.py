@@ -52,6 +52,9 @@ class Upkeep:
     def due(self) -> Due:
         return Due(**run(self.connection, self._sql.due()).mappings().one())
 
+    def take_in_parts(self) -> None:
+        run_script(self.connection, self._sql.take_in_parts())
+
     def count(self) -> tuple[int, int]:
         """The table's rows, and those whose value is not NULL."""
         rows, filled = run(self.connection, self._sql.count()).one()
@@ -87,6 +90,8 @@ class Upkeep:
         run(self.connection, self._sql.clear_log(), whole=True)
         counts = {"filled": filled, "rows": rows, "unusable": unusable, "segments": segments}
         run(self.connection, self._sql.save_fit(), why=why, method=method, pruning=pruning, **counts)
+        if method and (script := self._sql.time_scan().strip()):
+            run_script(self.connection, script)
 
     def finish_update(
         self, changed: int, pruning: float | None, rows: int, unusable: int, last_segment: int

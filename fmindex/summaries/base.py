@@ -18,6 +18,18 @@ class Aim(NamedTuple):
     limit: Callable[[float], float]
 
 
+class Ask(NamedTuple):
+    """The rows that may be within the limit, unless there are more than `most`.
+
+    With a k above 0, the limit is first narrowed to one that k rows are within.
+    """
+
+    aim: Aim
+    k: int
+    limit: float
+    most: int
+
+
 class Near(NamedTuple):
     """All other rows are beyond the limit, or else just at it and after `last_tie`."""
 
@@ -61,7 +73,7 @@ class Summary(ABC):
 
     @abstractmethod
     def near(self, aim: Aim, k: int, limit: float, most: int) -> Near | None:
-        """The rows that may be within the limit, or None if there are more than `most`.
+        """The answer to an `Ask`, or None if that is too many rows."""
 
-        With a k above 0, the limit is first narrowed to one that k rows are within.
-        """
+    def near_many(self, asks: Sequence[Ask]) -> list[Near | None]:
+        return [self.near(*ask) for ask in asks]

@@ -1,5 +1,6 @@
 """Vectors, as one byte a number, behind the heads of their images."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +16,16 @@ from fmindex.mapping.projection import Projection
 from fmindex.mapping.sums import Sums
 from fmindex.metrics.base import Fit
 from fmindex.metrics.fixed import FixedLength
-from fmindex.summaries.base import Aim, Near, Summary
+from fmindex.summaries.base import Aim, Ask, Near, Summary
 from fmindex.summaries.gathering import Gathered, gather
 
 Singles = NDArray[np.float32]
 L1, L2, PRODUCT = range(3)
 SHORT = 32  # up to so many numbers stay float32, since near rows differ by less than a byte shows
 FIRST_LEAVES = 4
+FEWEST_SHARING = 6
+PRODUCT_BYTES = 32 << 20
+NO_PRODUCTS = np.empty(0, np.float32)
 ROUNDING = 2.0**-22  # of one step in float32, with room to spare
 
 
@@ -29,7 +33,7 @@ class Coded(NamedTuple):
     """In leaf order. A row is about `offset + step·code` from the origin, in the mapping's unit."""
 
     codes: NDArray[Any]
-    terms: Singles  # each row's offset, its step, and the length of its error
+    terms: Singles  # each row's offset, its step, the length of its error, and its own squared length
     heads: Singles  # by leaf, axis and row
     least: Singles  # the corners of the leaves' boxes, by axis and leaf
     greatest: Singles
@@ -110,9 +114,29 @@ class CodedRows(Summary):
         return Aim(numbers, lambda radius: float(self.metric.span(radius, images)) / scale)
 
     def near(self, aim: Aim, k: int, limit: float, most: int) -> Near | None:
-        found = Gathered.with_room(k, most)
-        near = found.within(_scan(self._coded, aim.query, self._measure, limit, found))
-        return near and near._replace(rows=self._order[near.rows])
+        return self._near(Ask(aim, k, limit, most), NO_PRODUCTS)[0]
+
+    def near_many(self, asks: Sequence[Ask]) -> list[Near | None]:
+        """Where the heads leave the first query many rows, the others share a matrix product."""
+        codes = self._coded.codes
+        if len(asks) < FEWEST_SHARING or self._measure == L1 or codes.dtype != np.uint8:
+            return super().near_many(asks)
+        first, left = self._near(asks[0], NO_PRODUCTS)
+        if left < len(codes) / 4:
+            return [first, *super().near_many(asks[1:])]
+        found, size = [first], max(PRODUCT_BYTES // (4 * len(codes)), 1)
+        for start in range(1, len(asks), size):
+            sharing = asks[start : start + size]
+            products = _products(np.array([ask.aim.query.numbers for ask in sharing]), codes)
+            found += [self._near(ask, own)[0] for ask, own in zip(sharing, products, strict=True)]
+        return found
+
+    def _near(self, ask: Ask, products: Singles) -> tuple[Near | None, int]:
+        found = Gathered.with_room(ask.k, ask.most)
+        floors = _floors(products, self._coded.terms, ask.aim.query, self._measure)
+        limit, left = _scan(self._coded, ask.aim.query, floors, self._measure, ask.limit, found)
+        near = found.within(limit)
+        return near and near._replace(rows=self._order[near.rows]), left
 
     def _heads(self, points: Floats) -> Singles:
         """Those of products need float64, and so rule out nothing here."""
@@ -123,27 +147,54 @@ class CodedRows(Summary):
 @compiled(fastmath={"reassoc"})
 def _coded(exact: Floats, by_l1: bool) -> tuple[Singles, Singles]:
     """The error takes in the rounding of `offset + step·code`. An outlier's has no bound."""
-    codes, terms = np.zeros(exact.shape, np.float32), np.zeros((len(exact), 3), np.float32)
+    codes, terms = np.zeros(exact.shape, np.float32), np.zeros((len(exact), 4), np.float32)
     for row, numbers in enumerate(exact):
         low, high = numbers.min(), numbers.max()
         if max(high, -low) > FAR:
             terms[row, 2] = np.inf
             continue
         offset, step = np.float32(low), np.float32((high - low) / 255 + 1e-30)
-        error, spare = 0.0, ROUNDING * 2 * max(high, -low)
+        error, squares, spare = 0.0, 0.0, ROUNDING * 2 * max(high, -low)
         for axis, number in enumerate(numbers):
             code = (number - offset) / step
             codes[row, axis] = code if len(numbers) <= SHORT else min(max(np.rint(code), 0), 255)
-            gap = abs(np.float64(offset) + np.float64(step) * codes[row, axis] - number) + spare
+            coded = np.float64(offset) + np.float64(step) * codes[row, axis]
+            gap, squares = abs(coded - number) + spare, squares + coded * coded
             error += gap if by_l1 else gap * gap
-        terms[row, 0], terms[row, 1] = offset, step
+        terms[row, 0], terms[row, 1], terms[row, 3] = offset, step, squares
         terms[row, 2] = (error if by_l1 else np.sqrt(error)) * (1 + ROUNDING) + 1e-30
     return codes, terms
 
 
+def _products(queries: Singles, codes: NDArray[Any]) -> Singles:
+    products = np.empty((len(queries), len(codes)), np.float32)
+    for start in range(0, len(codes), 1024):
+        products[:, start : start + 1024] = queries @ codes[start : start + 1024].astype(np.float32).T
+    return products
+
+
+@compiled()
+def _floors(products: Singles, terms: Singles, query: Query, measure: int) -> Singles:
+    """Turn the codes' products with the query into lower bounds on the distances."""
+    numbers = query.numbers[: len(query.numbers) if len(products) else 0].astype(np.float64)
+    total, size, squares = numbers.sum(), np.abs(numbers).sum(), (numbers * numbers).sum()
+    for row in range(len(products)):
+        offset, step, error, own = terms[row, 0], terms[row, 1], terms[row, 2], terms[row, 3]
+        product = offset * total + step * np.float64(products[row])
+        product += query.relative * (
+            (abs(offset) + 255 * step) * size + (own + squares if measure == L2 else 0)
+        )
+        floor = np.sqrt(max(own + squares - 2 * product - 1e-30, 0)) if measure == L2 else -product
+        products[row] = floor - ROUNDING * abs(floor) - error - query.error
+    return products
+
+
 @compiled(fastmath={"reassoc", "contract", "nsz"})
-def _scan(coded: Coded, query: Query, measure: int, limit: float, found: Gathered) -> float:
-    """The nearest few leaves come first, so that the limit narrows early."""
+def _scan(
+    coded: Coded, query: Query, floors: Singles, measure: int, limit: float, found: Gathered
+) -> tuple[float, int]:
+    """The limit, and how many rows the heads left. The nearest few leaves come first, to narrow it early."""
+    left = 0
     bounds, totals = np.zeros(len(coded.heads), np.float32), np.empty(LEAF, np.float32)
     for axis, at in enumerate(query.head):
         for leaf in range(len(bounds)):
@@ -161,12 +212,13 @@ def _scan(coded: Coded, query: Query, measure: int, limit: float, found: Gathere
                 gap = coded.heads[leaf, axis, row] - at
                 totals[row] += abs(gap) if measure == L1 else gap * gap
         for row in range(leaf * LEAF, min(leaf * LEAF + LEAF, len(coded.codes))):
-            if totals[row % LEAF] <= reach:
+            if not (len(floors) and floors[row] > limit) and totals[row % LEAF] <= reach:
+                left += 1
                 about, size = _about(coded.codes[row], coded.terms[row], query.numbers, measure)
                 error = coded.terms[row, 2] + query.error + query.relative * size
                 if about - error <= limit:
                     limit = gather(found, row, about - error, about + error + 2 * query.error, limit)
-    return limit
+    return limit, left
 
 
 @njit(inline="always")

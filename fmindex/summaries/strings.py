@@ -1,6 +1,5 @@
-"""Strings, each with its length and 64 bits that say which letters it holds once, and which twice."""
+"""Strings, each with its length, 64 bits for its letters, and 64 for its pairs of letters."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +26,7 @@ class StringRows(WholeRows):
     def _add(self, rows: Any) -> None:
         lengths, letters = np.fromiter(map(len, rows), np.intp), code_points(rows)
         self._added.append(("".join(rows), lengths, _signatures(letters, lengths)))
-        self.bytes += 17 * len(rows) - self._text_bytes
+        self.bytes += 25 * len(rows) - self._text_bytes
         self._letters += len(letters)
         self._widest = max(self._widest, int(letters.max(initial=0)))
         self.bytes += self._text_bytes
@@ -38,32 +37,41 @@ class StringRows(WholeRows):
 
     def finish(self) -> None:
         (texts, lengths, words), self._added = zip(*self._added, strict=True), []
-        self._text, self._words = "".join(texts), np.concatenate(words)
+        self._text = "".join(texts)
+        self._letter_bits, self._pair_bits = np.concatenate(words, axis=1)
         self._edges = np.concatenate([[0], *lengths]).cumsum()
         self._lengths = np.minimum(np.diff(self._edges), LONGEST).astype(np.uint8)
 
     def aim(self, query: Any) -> Aim:
-        return super().aim((query, _signatures(code_points([query]), np.array([len(query)]))[0]))
+        return super().aim((query, *_signatures(code_points([query]), np.array([len(query)])).ravel()))
 
     def bounds(self, query: Any) -> Bytes:
-        return _bounds(self._words, self._lengths, np.uint64(query[1]), min(len(query[0]), LONGEST))
+        return _bounds(self._letter_bits, self._lengths, np.uint64(query[1]), min(len(query[0]), LONGEST))
 
     def reach(self, query: Any, limit: float) -> float:
         return int(min(limit, 255))
 
     def distances(self, query: Any, rows: Integers, limit: float) -> Floats:
-        spans = zip(self._edges[rows].tolist(), self._edges[rows + 1].tolist(), strict=True)
-        strings: Sequence[str] = [self._text[start:end] for start, end in spans]
-        return self.metric.distances(query[0], strings, limit)
+        """An edit takes away at most two pairs."""
+        own, distances = self._pair_bits[rows], np.full(len(rows), np.inf)
+        near = np.maximum(np.bitwise_count(own & ~query[2]), np.bitwise_count(~own & query[2])) <= 2 * limit
+        spans = zip(self._edges[rows[near]].tolist(), self._edges[rows[near] + 1].tolist(), strict=True)
+        distances[near] = self.metric.distances(query[0], [self._text[a:b] for a, b in spans], limit)
+        return distances
 
 
 @compiled()
 def _signatures(letters: NDArray[np.uint32], lengths: Integers) -> Words:
-    words, start = np.zeros(len(lengths), np.uint64), 0
+    """Which letters each string holds once and which twice; and its pairs, with 0 before and after it."""
+    words, start, one = np.zeros((2, len(lengths)), np.uint64), 0, np.uint64(1)
     for row, length in enumerate(lengths):
-        for letter in letters[start : start + length]:
-            bit = np.uint64(1) << np.uint64(letter % 32)
-            words[row] |= bit | (words[row] & bit) << np.uint64(32)
+        before = 0
+        for place in range(length + 1):
+            letter = int(letters[start + place]) if place < length else 0
+            bit = one << np.uint64(letter % 32) if place < length else np.uint64(0)
+            words[0, row] |= bit | (words[0, row] & bit) << np.uint64(32)
+            words[1, row] |= one << np.uint64((before * 40503 + letter) * 40503 >> 9 & 63)
+            before = letter
         start += length
     return words
 

@@ -23,6 +23,23 @@ FROM (
 ) n
 {%- endmacro %}
 
+{# What the filter would cost, in rows refined, by one row from each of some leaves. A lone hit may be chance. #}
+{% macro forecast() -%}
+SELECT (SELECT f.rows FROM fmindex.fit f WHERE f.name = {{ ix.name }}) * (
+    0.05 * count(*) FILTER (WHERE s.stage > 0) + 0.3 * greatest(count(*) FILTER (WHERE s.stage > 1) - 1, 0)
+    + greatest(count(*) FILTER (WHERE s.stage > 2) - 1, 0)
+) / greatest(count(*), 1) FROM (
+    SELECT DISTINCT ON (l.id) CASE
+        WHEN {{ apart }}(l.box, centre) > reach THEN 0
+        WHEN NOT ({{ twin.inside("l.heads[1]", "head") }}) THEN 1
+        WHEN EXISTS (SELECT FROM {{ ix.own("image") }} i WHERE i.id = l.ids[1] AND NOT ({{ twin.inside("i.image", "image") }})) THEN 2
+        ELSE 3
+    END AS stage
+    FROM (SELECT min(l.id), max(l.id) FROM {{ ix.own("leaves") }} l) e (first, last), generate_series(1, 24) n,
+    LATERAL (SELECT * FROM {{ ix.own("leaves") }} l WHERE l.id >= e.first + (e.last - e.first) * n / 25 ORDER BY l.id LIMIT 1) l
+) s
+{%- endmacro %}
+
 {% macro start(name, arguments, results) %}
 CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(
     head {{ cube }}.cube, image {{ cube }}.cube, {{ arguments }}{{ twin.listing("query " ~ twin.m.query_type | default(""), "radius float8") }}, {{ results }}
@@ -66,6 +83,12 @@ END $body$;
     END IF;
     {% endif %}
     IF explaining THEN leaves := (SELECT count(*) FROM {{ near_leaves() }}); END IF;
+    {% if metric.in_sql and not metric.geometry %}
+    IF ({{ forecast() }}) > budget THEN
+        images := budget + 1;
+        RETURN;
+    END IF;
+    {% endif %}
     ids := ARRAY({{ near_heads() }} LIMIT 3 * budget + 1);
     heads := cardinality(ids);
     IF heads > 3 * budget THEN

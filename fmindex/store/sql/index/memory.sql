@@ -23,12 +23,12 @@ END $body$;
 {% macro fetch() %}SELECT * FROM {{ ix.own("fetch") }}({{ sent_keys }}, :most_pending){% endmacro %}
 
 {# The version, the pending keys, and then all other rows by key. With `newer`, only those that were sent, and those of the
-   segments after :segment. A TRUNCATE logs nothing and may yet be rolled back, so the files must be the fit's. #}
+   segments after :segment. TRUNCATE and DETACH log nothing and may yet be rolled back, so none may have happened. #}
 {% macro rows(newer) %}
 WITH state AS MATERIALIZED (
     SELECT t.* FROM {{ ix.own("state") }}() t, fmindex.catalog e JOIN fmindex.fit f USING (name)
     WHERE e.name = {{ ix.name }} AND num_nonnulls(t.problem, t.reason) = 0 AND t.pending <= :most_pending
-      AND f.files = fmindex.files(e.relation)
+      AND f.files <@ fmindex.files(e.relation) AND f.wiring <@ fmindex.wiring(e)
 ), pending ({{ p.keys() }}) AS (SELECT {{ p.keys("unnest(t.#)") }} FROM state t)
 SELECT t.version, NULL::bytea AS value, {{ p.keys("NULL::text") }} FROM state t
 UNION ALL

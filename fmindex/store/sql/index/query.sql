@@ -16,10 +16,11 @@ CREATE OR REPLACE FUNCTION {{ ix.own("prepare") }}(
 ) STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
 DECLARE
+    scan_time float8;
     {{ m.declare() if m.declare is defined }}
 BEGIN
-    SELECT s.problem, s.reason, s.renamed, s.usable, s.budget, s.pending, {{ p.keys("s.#") }}
-    INTO problem, reason, renamed, usable, budget, pending, {{ p.keys() }} FROM {{ ix.own("state") }}(exact) s;
+    SELECT s.problem, s.reason, s.renamed, s.usable, s.budget, s.scan_time, s.pending, {{ p.keys("s.#") }}
+    INTO problem, reason, renamed, usable, budget, scan_time, pending, {{ p.keys() }} FROM {{ ix.own("state") }}(exact) s;
     problem := CASE
         WHEN metric <> {{ metric.name | literal }}
             THEN format('The index "%s" has the metric %s, not %s: use that, or make it again.', {{ ix.name }}, {{ metric.name | literal }}, metric)
@@ -49,7 +50,10 @@ BEGIN
     END IF;
     radius := CASE WHEN k = 0 THEN 0 ELSE greatest(least(radius, 1e160), -1e160) END;
     IF k > 1e15 THEN k := 1e15; END IF;
-    IF reason IS NULL AND k > budget / 2 THEN reason := 'k is too large a share of the rows'; END IF;
+    reason := coalesce(reason, CASE
+        WHEN scan_time < CASE WHEN k IS NULL THEN 250 ELSE 800 END THEN 'the table is so small that a scan is quicker'
+        WHEN k > budget / 2 THEN 'k is too large a share of the rows'
+    END);
     {# To find k of n rows, the filter goes through k·usable/n, each at about six times the cost of refining one. #}
     few := CASE WHEN problem IS NULL THEN least(sqrt(6 * float8(coalesce(k, 10)) * usable), budget, {{ p.most_few }}) END;
 END $body$;

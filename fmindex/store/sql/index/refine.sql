@@ -32,9 +32,12 @@ SELECT n.*, NULL::jsonb FROM (
 ) n WHERE n.d <= {{ radius }}
 {%- endmacro %}
 
-{% macro within(rows) -%}
-{{ closest(rows if metric.geometry else "(SELECT * FROM " ~ rows ~ " e WHERE " ~ estimate("e.value", "most") ~ " <= most)") }}
+{# A cheap test that spares a sort most rows. #}
+{% macro in_reach(rows) -%}
+{{ rows if metric.geometry else "(SELECT * FROM " ~ rows ~ " e WHERE " ~ estimate("e.value", "most") ~ " <= most)" }}
 {%- endmacro %}
+
+{% macro within(rows) %}{{ closest(in_reach(rows)) }}{% endmacro %}
 
 {# The k best estimates settle how far to look. Only if ties crowd past the spare rows is a second pass needed. #}
 {% macro nearest(rows) -%}
@@ -53,8 +56,9 @@ WITH best AS MATERIALIZED (
 ), inside AS (
     SELECT b.value, {{ p.keys("b.#") }} FROM best b, edge WHERE b.estimate <= edge.at AND NOT edge.crowded
     UNION ALL
-    SELECT e.* FROM {{ rows }} e
-    WHERE (SELECT edge.crowded FROM edge) AND {{ estimate("e.value", "most") }} <= (SELECT edge.at FROM edge)
+    {# Under a plain condition, a parallel scan would start its workers for nothing. #}
+    (SELECT e.* FROM {{ rows }} e WHERE {{ estimate("e.value", "most") }} <= (SELECT edge.at FROM edge)
+     LIMIT (SELECT 0 FROM edge WHERE NOT edge.crowded))
 )
 {{ closest("inside") }}
 {%- endif %}

@@ -66,7 +66,7 @@ BEGIN
     IF reason IS NULL THEN
         probe := {{ ix.own("probe") }}(asked.query);
         IF probe.head IS NULL THEN reason := 'the query is far from all rows'; END IF;
-        wanted := greatest(2 * k, 8) * greatest(asked.usable / listed, 1);
+        wanted := greatest({{ 8 if metric.reads == "text" else 2 }} * k, 8) * greatest(asked.usable / listed, 1);
     END IF;
 
     {# Any k live rows bound the k-th distance. Where seeds prove to be gone, take more. #}
@@ -105,6 +105,8 @@ BEGIN
         ){% endset %}
         RETURN QUERY EXECUTE {{ p.over_source(r.closest(listed_rows, "$1", "$2", "$3")) }}
         USING asked.query, radius, k, {{ p.keys("among_#") }};
+    ELSIF reason IS NOT NULL AND listed IS NULL AND kth IS NOT NULL THEN
+        RETURN QUERY {{ r.nearest(r.in_reach(p.source())) }};
     {% for by_key in [true, false] %}
     {% for for_nearest in [true, false] %}
     ELSIF {{ "(reason IS NULL OR listed IS NOT NULL) AND" if by_key }} k IS {{ "NOT" if for_nearest }} NULL THEN

@@ -53,7 +53,7 @@ GRANT SELECT ON {{ ix.own(table) }} TO PUBLIC;
 {# Under a policy the planner may not use GiST, as cube's operators are not leakproof. This view makes the same
    test, once, before any row is read. The subquery makes it read-only. #}
 CREATE VIEW {{ ix.own("leaves") }} AS
-SELECT l.box, l.ids, l.heads FROM (SELECT * FROM {{ ix.own("leaf") }}) l WHERE fmindex.may_read({{ ix.name }});
+SELECT l.id, l.box, l.ids, l.heads FROM (SELECT * FROM {{ ix.own("leaf") }}) l WHERE fmindex.may_read({{ ix.name }});
 GRANT SELECT ON {{ ix.own("leaves") }} TO PUBLIC;
 
 {# Writers run this through the triggers. They cannot call it themselves, as they cannot use its schema. #}

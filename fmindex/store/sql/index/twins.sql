@@ -1,8 +1,8 @@
 {# The metric and its mapping in SQL, as `m` and `mapping`. They are empty where only Python has them.
 
    metrics/NAME.sql gives `query_type` and `public_type`, with `from_public` between them; `read`, which sets `query`
-   from the text `sent`; `functions`, which define NAME_distance; `point`, the query as the mapping takes it; and
-   `scan_share`, past which share of the rows fetching them by key costs more than a scan. It may give `declare` and
+   from the text `sent`; `functions`, which define NAME_distance; and `point`, the query as the mapping takes it.
+   It may give `declare` and
    `prepare`, which check the query and set `problem`; `span`, as in Python; and, with a cheaper NAME_estimate,
    `prepared`, which lists what `prepare` works out for that.
 

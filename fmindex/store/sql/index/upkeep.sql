@@ -21,11 +21,56 @@
 SELECT (SELECT count(*) FROM (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("pending") }}) l) AS pending,
        f.id IS NOT NULL AS fitted, f.method IS NOT NULL AS mapped, f.rows, f.fitted_rows, f.changed_rows,
        f.unmeasured_rows, f.fitted_pruning,
-       f.wiring IS DISTINCT FROM fmindex.wiring(e) AS rewired,
-       f.files IS DISTINCT FROM fmindex.files(e.relation) AS rewritten,
+       NOT f.wiring <@ fmindex.wiring(e) AS rewired,
+       NOT f.files <@ fmindex.files(e.relation) AS rewritten,
        EXISTS (SELECT FROM {{ ix.own("pivot") }} v WHERE {{ is_pending("v") }}) AS pivot_changed,
        coalesce(f.last_segment, 0) AS last_segment, coalesce((SELECT max(id) FROM {{ ix.own("image") }}), 0) AS last_id
 FROM fmindex.catalog e LEFT JOIN fmindex.fit f USING (name) WHERE e.name = {{ ix.name }}
+{% endmacro %}
+
+{# Log the rows of new partitions, and watch those from here on. #}
+{% macro take_in_parts() %}
+DO $body$
+DECLARE
+    parts oid[];
+BEGIN
+    SELECT fmindex.unwatched(e, f.wiring) INTO parts FROM fmindex.catalog e JOIN fmindex.fit f USING (name)
+    WHERE e.name = {{ ix.name }} AND f.wiring <@ fmindex.wiring(e) AND f.files <@ fmindex.files(e.relation);
+    IF parts <> '{}' THEN
+        EXECUTE $sql$INSERT INTO {{ ix.own("pending") }} SELECT {{ p.keys("s.#") }}
+                     FROM (SELECT {{ p.source_columns() }} FROM {{ ix.table }} t WHERE $sql$ || fmindex.in_parts(parts) || ') s';
+        UPDATE fmindex.fit f SET wiring = fmindex.wiring(e), files = fmindex.files(e.relation)
+        FROM fmindex.catalog e WHERE e.name = f.name AND f.name = {{ ix.name }};
+    END IF;
+END $body$;
+{% endmacro %}
+
+{# Time a scan of ever more rows, from the first one and to a radius that takes in few. The last pass counts. #}
+{% macro time_scan() %}
+{% if metric.in_sql and not metric.geometry %}
+{% import "index/refine.sql" as r with context %}
+{% set rows %}(SELECT s.value FROM {{ p.source() }} s LIMIT size) e{% endset %}
+DO $body$
+#variable_conflict use_variable
+DECLARE
+    asked record; most float8; size bigint := 8; seen bigint; near bigint; start timestamptz; taken float8;
+BEGIN
+    SELECT a.* INTO asked FROM {{ ix.own("image") }} i JOIN {{ p.source() }} s ON {{ p.same_key("s", "i") }},
+    {{ ix.own("prepare") }}({{ metric.name | literal }}, NULL, NULL, {{ twin.m.from_public("s.value") }}, NULL, 1, true) a
+    WHERE i.id = (SELECT min(id) FROM {{ ix.own("image") }}) LIMIT 1;
+    IF NOT FOUND OR asked.problem IS NOT NULL THEN RETURN; END IF;
+    most := coalesce((SELECT {{ r.estimate("e.value", "1e160") }} FROM {{ rows }} ORDER BY 1 OFFSET 1 LIMIT 1), 0);
+    most := CASE WHEN most > 0 THEN most / 2 ELSE most END;
+    FOR pass IN 1..9 LOOP
+        start := clock_timestamp();
+        SELECT count(*), count(*) FILTER (WHERE {{ r.estimate("e.value", "most") }} <= most) INTO seen, near FROM {{ rows }};
+        taken := 1e6 * extract(epoch FROM clock_timestamp() - start);
+        EXIT WHEN pass > 1 AND (taken > 8000 OR seen < size);
+        size := 4 * size;
+    END LOOP;
+    UPDATE fmindex.fit SET scan_cost = taken / seen WHERE name = {{ ix.name }};
+END $body$;
+{% endif %}
 {% endmacro %}
 
 {% macro count() %}

@@ -17,8 +17,3 @@
     END IF;
     {{ fixed.require_length("length(query)", "length(fmindex.members(s.value))", "bits") }}
 {% endmacro %}
-
-{% macro functions() %}
-CREATE OR REPLACE FUNCTION {{ ix.own("distance") }}(v {{ ix.value.type }}, query {{ ix.value.members_type }}, most float8)
-RETURNS float8 IMMUTABLE PARALLEL SAFE RETURN fmindex.{{ metric.name }}(fmindex.members(v), query);
-{% endmacro %}

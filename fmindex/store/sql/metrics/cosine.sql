@@ -1,6 +1,6 @@
 {% import "metrics/vector.sql" as vector with context %}
 {% set query_type, public_type, from_public = vector.query_type, vector.public_type, vector.as_array %}
-{% set read, declare, prepared, scan_share = vector.read, vector.declare, vector.prepared, vector.scan_share %}
+{% set read, declare, prepared = vector.read, vector.declare, vector.prepared %}
 {% set point = "fmindex.direction(query)" %}
 
 {% macro prepare() %}
@@ -18,8 +18,12 @@
 {% endmacro %}
 
 {% macro functions() %}
+{# pgvector's cosine is sound where |v| is moderate. Elsewhere it gives 0, 1, 2 or NaN, or is too small by √2 at most,
+   when squares round up to the least float32. So most rows need no second look. #}
+{% set distance = ix.value.type_schema ~ ".cosine_distance(v, native)" %}
 {% set native -%}
-    CASE WHEN {{ ix.value.type_schema }}.vector_norm(v) BETWEEN 1e-12 AND 1e12 THEN {{ ix.value.type_schema }}.cosine_distance(v, native) END
+    CASE WHEN most < 0.99 AND nullif(nullif(nullif({{ distance }}, 1), 2), 'NaN') > (most + 0.5) / 1.5 THEN 3
+         WHEN width_bucket({{ ix.value.type_schema }}.vector_norm(v), 1e-12, 1e12, 1) = 1 THEN {{ distance }} END
 {%- endset %}
 {{ vector.functions("fmindex.cosine_distance", native, "fmindex.cosine_estimate(v, query, slices, size, most)") }}
 {% endmacro %}

@@ -1,6 +1,5 @@
 {% import "metrics/vector.sql" as vector with context %}
 {% set query_type, public_type, from_public, read = vector.query_type, vector.public_type, vector.as_array, vector.read %}
-{% set scan_share = 0.2 %}
 {% set point = "ARRAY[cosd(query[1]) * cosd(query[2]), cosd(query[1]) * sind(query[2]), sind(query[1])]" %}
 
 {% macro prepare() %}

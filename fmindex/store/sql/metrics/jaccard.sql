@@ -1,7 +1,6 @@
 {% import "metrics/bits.sql" as bits with context %}
 {% set query_type, public_type, from_public, point = ix.value.members_type, ix.value.type, bits.from_public, bits.point %}
-{% set declare, functions = bits.declare, bits.functions %}
-{% set scan_share = "CASE WHEN " ~ ix.value.is_array ~ " THEN 0.6 ELSE 0.04 END" %}
+{% set declare = bits.declare %}
 {% set has_pieces = true %}
 {% set read %}
     IF {{ ix.value.is_array }} THEN query := fmindex.members(sent::{{ ix.value.type }}); ELSE {{ bits.read }} END IF;
@@ -18,3 +17,8 @@
 {% macro span(radius, head) -%}
     CASE WHEN {{ radius }} + 1e-15 < 1 THEN ({{ radius }} + 1e-15) * fmindex.l1({{ head }}, fmindex.zero()) / (1 - ({{ radius }} + 1e-15)) ELSE 1e30 END
 {%- endmacro %}
+
+{% macro functions() %}
+CREATE OR REPLACE FUNCTION {{ ix.own("distance") }}(v {{ ix.value.type }}, query {{ ix.value.members_type }}, most float8)
+RETURNS float8 IMMUTABLE PARALLEL SAFE RETURN fmindex.jaccard(fmindex.members(v), query);
+{% endmacro %}

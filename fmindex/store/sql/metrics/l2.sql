@@ -1,6 +1,6 @@
 {% import "metrics/vector.sql" as vector with context %}
 {% set query_type, public_type, from_public = vector.query_type, vector.public_type, vector.as_array %}
-{% set read, declare, prepared, scan_share = vector.read, vector.declare, vector.prepared, vector.scan_share %}
+{% set read, declare, prepared = vector.read, vector.declare, vector.prepared %}
 {% set point = "query" %}
 
 {# The sum of n squares is off by n roundings at most, and by whatever underflowed. #}

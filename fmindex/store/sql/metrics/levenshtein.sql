@@ -1,4 +1,4 @@
-{% set query_type, public_type, point, read, scan_share = "text", "text", "query", "query := sent;", 0.1 %}
+{% set query_type, public_type, point, read = "text", "text", "query", "query := sent;" %}
 {% set has_pieces = true %}
 
 {% macro from_public(query) %}{{ query }}{% endmacro %}

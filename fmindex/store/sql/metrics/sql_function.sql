@@ -1,5 +1,5 @@
 {# The user's own function. It is called by the caller's role, with its own schema and public on the search_path. #}
-{% set query_type, public_type, point, scan_share = ix.value.type, ix.value.type, "query", 1 %}
+{% set query_type, public_type, point = ix.value.type, ix.value.type, "query" %}
 {% set read = "query := CASE WHEN " ~ ix.value.is_pgvector ~ " THEN translate(sent, '{}', '[]') ELSE sent END::" ~ ix.value.type ~ ";" %}
 
 {% macro from_public(query) %}{{ query }}{% endmacro %}

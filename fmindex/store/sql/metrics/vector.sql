@@ -1,7 +1,6 @@
 {# What the metrics on vectors share. pgvector's operators work in float32, so they only ever estimate. #}
 {% import "metrics/fixed.sql" as fixed with context %}
 {% set query_type = "float8[]" %}
-{% set scan_share = 0.4 %}
 {% set read = "query := sent::float8[];" %}
 {% set public_type = ix.value.vector_type %}
 {# The query in the type of the column, the query in cubes, and its length. #}

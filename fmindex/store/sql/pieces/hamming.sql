@@ -42,8 +42,9 @@ FROM (SELECT m.bits, {{ word("m.bits") }} FROM fmindex.members({{ value }}) m (b
     IF wanted IS NULL AND radius < 4 * places THEN
         {{ near("floor(radius)::int") }}
         IF cardinality(near) > 64 + budget / 4 THEN RETURN; END IF;
-        ids := ARRAY(SELECT n.id FROM ({{ entries("16 * budget + 1") }}) n LIMIT 2 * budget + 1);
-        IF cardinality(ids) > 2 * budget OR {{ count("ANY (near)") }} > 16 * budget THEN
+        IF {{ count("ANY (near)") }} > 16 * budget THEN RETURN; END IF;
+        ids := ARRAY(SELECT n.id FROM ({{ entries() }}) n LIMIT 2 * budget + 1);
+        IF cardinality(ids) > 2 * budget THEN
             ids := NULL;
         ELSE
             ids := ARRAY(SELECT DISTINCT unnest(ids));

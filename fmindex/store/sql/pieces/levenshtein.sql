@@ -17,23 +17,36 @@ FROM (SELECT {{ value }}::text, {{ word(value ~ "::text") }} OFFSET 0) t (text, 
 {%- endmacro %}
 
 {% macro declare() %}
-    edits int := floor(least(radius, 3));
+    edits int := coalesce(floor(least(radius, CASE WHEN wanted IS NULL THEN 3 END)), 2);
     word int8;
 {% endmacro %}
 
 {# Some whole piece has at most `place` edits before it, and at most edits − place after it (Li and others, 2011). #}
+{% macro sharing() -%}
+    generate_series(greatest(length(query) - edits, 0), length(query) + edits) own,
+    LATERAL (SELECT greatest(length(query) - own, 0), greatest(own - length(query), 0) OFFSET 0) row_is (shorter, longer),
+    LATERAL (
+        SELECT unnest(l.ids) AS id, unnest(l.words) AS word FROM {{ ix.own("piece") }} l WHERE l.piece = ANY (ARRAY(
+            SELECT {{ piece("query", "own", "shift") }} FROM generate_series(0, edits) place, generate_series(-place, place) shift
+            WHERE abs(length(query) - own - shift) <= edits - place AND place * own / 3 + shift >= 0
+        ))
+    ) u
+{%- endmacro %}
+
+{# The longer string has as many letters to spare as the shorter one has, and the difference in length. #}
+{% set in_row = "bit_count((u.word & (~word))::bit(64)) + row_is.shorter" %}
+{% set in_query = "bit_count((word & (~u.word))::bit(64)) + row_is.longer" %}
+
 {% macro list() %}
-    serves := wanted IS NULL AND edits < 3;
+    serves := edits < 3;
     IF NOT serves THEN RETURN; END IF;
     word := {{ word("query") }};
-    ids := ARRAY(
-        SELECT DISTINCT u.id FROM (
-            SELECT unnest(l.ids) AS id, unnest(l.words) AS word FROM {{ ix.own("piece") }} l WHERE l.piece = ANY (ARRAY(
-                SELECT {{ piece("query", "own", "shift") }}
-                FROM generate_series(greatest(length(query) - edits, 0), length(query) + edits) own,
-                     generate_series(0, edits) place, generate_series(-place, place) shift
-                WHERE abs(length(query) - own - shift) <= edits - place AND place * own / 3 + shift >= 0
-            ))
-        ) u WHERE bit_count((u.word & (~word))::bit(64)) <= edits AND bit_count((word & (~u.word))::bit(64)) <= edits
-    );
+    IF wanted IS NULL THEN
+        ids := ARRAY(SELECT DISTINCT u.id FROM {{ sharing() }} WHERE {{ in_row }} <= edits AND {{ in_query }} <= edits);
+    ELSE
+        ids := ARRAY(
+            SELECT u.id FROM {{ sharing() }} GROUP BY u.id ORDER BY min({{ in_row }} + {{ in_query }}) - 3 * count(*) LIMIT wanted
+        );
+        serves := cardinality(ids) = wanted;
+    END IF;
 {% endmacro %}

@@ -32,8 +32,9 @@ RETURN ('{0
     {%- for a in range(16) %}{% for b in range(a) %}{% for c in range(b) %},{{ 2 ** a + 2 ** b + 2 ** c }}{% endfor %}{% endfor %}{% endfor -%}
 }'::int[])[1:(ARRAY[1, 17, 137, 697])[ones + 1]];
 
-CREATE OR REPLACE FUNCTION fmindex.hamming(v varbit, q varbit) RETURNS float8 {{ pure }}
-RETURN CASE WHEN length(v) = length(q) THEN bit_count(v # q) END;
+{% for type, length in [("int8", "64"), ("varbit", "length(v)"), ("bytea", "8 * length(v)"), ("text", "length(fmindex.members(v))")] %}
+CREATE OR REPLACE FUNCTION fmindex.bit_length(v {{ type }}) RETURNS int {{ pure }} RETURN {{ length }};
+{% endfor %}
 
 CREATE OR REPLACE FUNCTION fmindex.jaccard(v varbit, q varbit) RETURNS float8 {{ pure }}
 RETURN CASE WHEN length(v) = length(q) THEN bit_count(v # q) / float8(greatest(bit_count(v | q), 1)) END;

@@ -2,7 +2,7 @@ CREATE OR REPLACE FUNCTION fmindex.condition(
     index_name text, OUT pending bigint, OUT pending_since timestamptz, OUT bytes bigint, OUT reason text
 ) STABLE LANGUAGE plpgsql {{ fixed_path }} AS $body$
 BEGIN
-    reason := fmindex.doubt(index_name);
+    reason := (fmindex.doubt(index_name)).reason;
     IF NOT fmindex.may_read(index_name) THEN RETURN; END IF;
     IF reason IS NULL THEN
         EXECUTE format('SELECT reason FROM fmindex.%I()', index_name || '_state') INTO reason;

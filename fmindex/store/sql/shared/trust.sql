@@ -6,7 +6,7 @@
 CREATE OR REPLACE FUNCTION fmindex.family(root regclass) RETURNS SETOF oid STABLE
 BEGIN ATOMIC
     WITH RECURSIVE heirs (id) AS (
-        SELECT root::oid UNION SELECT i.inhrelid FROM pg_inherits i JOIN heirs h ON i.inhparent = h.id
+        SELECT root::oid UNION SELECT i.inhrelid FROM pg_inherits i JOIN heirs h ON i.inhparent = h.id WHERE NOT i.inhdetachpending
     )
     SELECT h.id FROM heirs h UNION SELECT p.relid::oid FROM pg_partition_tree(root) p;
 END;
@@ -17,36 +17,56 @@ RETURN ARRAY[
 
 ]::name[];
 
-{# All that must stay as it is for every write to reach the log. Any change to a trigger changes its xmin,
-   so turning one off and on again shows. Our own table's oid shows an index that was dropped and made anew.
-   A user's SQL function has a new xmin once it is replaced. #}
-CREATE OR REPLACE FUNCTION fmindex.wiring(entry fmindex.catalog) RETURNS text {{ reads }} AS $body$
+{# For the table and each of its parts, all that must stay as it is for every write to reach the log. Any change to a
+   trigger changes its xmin, so turning one off and on again shows. Our own table's oid shows an index that was dropped
+   and made anew. A user's SQL function has a new xmin once it is replaced. #}
+CREATE OR REPLACE FUNCTION fmindex.wiring(entry fmindex.catalog) RETURNS text[] {{ reads }} AS $body$
+DECLARE
+    shared text := to_regclass(format('fmindex.%I', entry.name || '_pending'))::oid;
+    triggers name[] := fmindex.trigger_names(entry.name);
 BEGIN
-    RETURN to_regclass(format('fmindex.%I', entry.name || '_pending'))::oid || ' ' || (
-        SELECT string_agg(concat(
-            f.id,
-            ARRAY(
-                SELECT concat_ws('/', t.oid, t.xmin, t.tgenabled) FROM pg_trigger t
-                WHERE t.tgrelid = f.id AND t.tgname = ANY (fmindex.trigger_names(entry.name)) ORDER BY t.tgname
-            ),
-            ARRAY(
-                SELECT concat_ws('/', a.attnum, CASE WHEN a.attgenerated <> '' THEN (
-                    SELECT d.oid FROM pg_attrdef d WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum
-                ) END)
-                FROM unnest(entry.column_names) WITH ORDINALITY c (name, place)
-                JOIN pg_attribute a ON a.attrelid = f.id AND a.attname = c.name::name ORDER BY c.place
-            )
-        ), ' ' ORDER BY f.id)
-        FROM fmindex.family(entry.relation) f (id)
-    ) || CASE WHEN entry.metric LIKE 'sql:%' THEN ARRAY(
-        SELECT concat_ws('/', p.oid, p.xmin) FROM pg_depend d JOIN pg_proc p ON p.oid = d.refobjid
-        WHERE d.classid = 'pg_proc'::regclass AND d.refclassid = d.classid AND d.objid = to_regproc(format('fmindex.%I', entry.name || '_call'))
-    )::text ELSE '' END;
+    IF entry.metric LIKE 'sql:%' THEN
+        shared := shared || ARRAY(
+            SELECT concat_ws('/', p.oid, p.xmin) FROM pg_depend d JOIN pg_proc p ON p.oid = d.refobjid
+            WHERE d.classid = 'pg_proc'::regclass AND d.refclassid = d.classid AND d.objid = to_regproc(format('fmindex.%I', entry.name || '_call'))
+        )::text;
+    END IF;
+    RETURN ARRAY(
+        SELECT concat_ws(' ', f.id, shared, ARRAY(
+            SELECT concat_ws('/', t.oid, t.xmin, t.tgenabled) FROM pg_trigger t
+            WHERE t.tgrelid = f.id AND t.tgname = ANY (triggers) ORDER BY t.tgname
+        ), ARRAY(
+            SELECT concat_ws('/', a.attnum, CASE WHEN a.attgenerated <> '' THEN (
+                SELECT d.oid FROM pg_attrdef d WHERE d.adrelid = a.attrelid AND d.adnum = a.attnum
+            ) END)
+            FROM unnest(entry.column_names) WITH ORDINALITY c (name, place)
+            JOIN pg_attribute a ON a.attrelid = f.id AND a.attname = c.name::name ORDER BY c.place
+        ))
+        FROM fmindex.family(entry.relation) f (id) ORDER BY f.id
+    );
 END $body$;
 
-{# Changes with TRUNCATE, which fires no row trigger. Answers stay right, but the images should go. #}
-CREATE OR REPLACE FUNCTION fmindex.files(root regclass) RETURNS text STABLE
-RETURN ARRAY(SELECT pg_relation_filenode(f.id) FROM fmindex.family(root) f (id) ORDER BY f.id)::text;
+{# The parts whose rows may have passed the log since the wiring was `known`. #}
+CREATE OR REPLACE FUNCTION fmindex.unwatched(entry fmindex.catalog, known text[]) RETURNS oid[] {{ reads }} AS $body$
+DECLARE
+    present text[] := fmindex.wiring(entry);
+BEGIN
+    IF present = known THEN RETURN '{}'; END IF;
+    RETURN ARRAY(SELECT split_part(w.part, ' ', 1)::oid FROM (SELECT unnest(present) EXCEPT SELECT unnest(known)) w (part));
+END $body$;
+
+{# A condition on the table that keeps the rows of these parts. Their bounds spare the others a scan. #}
+CREATE OR REPLACE FUNCTION fmindex.in_parts(parts oid[]) RETURNS text {{ reads }} AS $body$
+BEGIN
+    RETURN (
+        SELECT coalesce(string_agg(format('tableoid = %s AND %s', p.id, coalesce(pg_get_partition_constraintdef(p.id), 'true')), ' OR '), 'false')
+        FROM unnest(parts) p (id)
+    );
+END $body$;
+
+{# One changes with TRUNCATE, which fires no row trigger. Answers stay right, but the images should go. #}
+CREATE OR REPLACE FUNCTION fmindex.files(root regclass) RETURNS text[] STABLE
+RETURN ARRAY(SELECT concat(pg_relation_filenode(f.id)) FROM fmindex.family(root) f (id) ORDER BY f.id);
 
 {# The policy on our tables: they show nothing to a role that cannot read all the rows that they came from. #}
 CREATE OR REPLACE FUNCTION fmindex.may_read(index_name text) RETURNS boolean {{ reads }} AS $body$
@@ -158,32 +178,37 @@ BEGIN
     );
 END $body$;
 
-{# Why a search must scan, or NULL. #}
-CREATE OR REPLACE FUNCTION fmindex.doubt(index_name text) RETURNS text {{ reads }} AS $body$
+{# Why a search must scan, or else which parts of the table it must take for pending. #}
+CREATE OR REPLACE FUNCTION fmindex.doubt(index_name text, OUT reason text, OUT unwatched oid[], OUT fit fmindex.fit)
+{{ reads }} AS $body$
 DECLARE
     entry fmindex.catalog;
-    fit fmindex.fit;
     named regclass;
 BEGIN
     SELECT * INTO entry FROM fmindex.catalog e WHERE e.name = index_name;
-    IF NOT FOUND THEN RETURN 'this snapshot is older than the index'; END IF;
     IF has_schema_privilege(to_regnamespace(quote_ident(entry.table_schema)), 'USAGE') THEN
         named := to_regclass(format('%I.%I', entry.table_schema, entry.table_name));
     END IF;
-    IF named IS DISTINCT FROM entry.relation THEN
-        RETURN CASE
+    IF entry.name IS NULL THEN
+        reason := 'this snapshot is older than the index';
+    ELSIF named IS DISTINCT FROM entry.relation THEN
+        reason := CASE
             WHEN (fmindex.locate(index_name)).relation IS NULL THEN 'the table is gone: make it again, or drop the index'
             WHEN named IS NULL AND NOT fmindex.may_read(index_name) THEN 'this role may not read the table'
             ELSE 'the table was renamed or replaced: run fmindex reindex'
         END;
+    ELSIF row_security_active(named) THEN
+        reason := 'row-level security applies to this role';
+    ELSIF NOT fmindex.may_read(index_name) THEN
+        reason := 'this role may not read the indexed columns';
+    ELSE
+        SELECT * INTO fit FROM fmindex.fit f WHERE f.name = index_name;
+        unwatched := fmindex.unwatched(entry, fit.wiring);
+        reason := CASE
+            WHEN fit.id IS NULL THEN 'not fitted yet: run fmindex reindex'
+            WHEN fit.method IS NULL THEN 'there were no usable rows to fit: run fmindex reindex once there are'
+            WHEN named::oid = ANY (unwatched)
+                THEN 'triggers, columns or the distance function changed, so images may be stale: run fmindex reindex'
+        END;
     END IF;
-    IF row_security_active(named) THEN RETURN 'row-level security applies to this role'; END IF;
-    IF NOT fmindex.may_read(index_name) THEN RETURN 'this role may not read the indexed columns'; END IF;
-    SELECT * INTO fit FROM fmindex.fit f WHERE f.name = index_name;
-    RETURN CASE
-        WHEN NOT FOUND THEN 'not fitted yet: run fmindex reindex'
-        WHEN fit.method IS NULL THEN 'there were no usable rows to fit: run fmindex reindex once there are'
-        WHEN fit.wiring IS DISTINCT FROM fmindex.wiring(entry)
-            THEN 'triggers, columns, partitions or the distance function changed, so images may be stale: run fmindex reindex'
-    END;
 END $body$;

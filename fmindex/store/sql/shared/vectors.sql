@@ -32,6 +32,10 @@ CREATE OR REPLACE FUNCTION fmindex.{{ norm }}_distance(v anyarray, q float8[]) R
 {{ pure }} LANGUAGE plpgsql AS $body$
 BEGIN
     {{ require_shape() }}
+    {# The query is rounded as the column is, and no sum of squares of float32 leaves the range of float64. #}
+    IF pg_typeof(v) = 'real[]'::regtype AND cardinality(q) > 100 THEN
+        RETURN (SELECT nullif(nullif({{ total }}, 'NaN'), 'Infinity') FROM (SELECT unnest(v) AS a, unnest(q) AS b) u);
+    END IF;
     IF NOT {{ in_range("v") }} THEN RETURN NULL; END IF;
     IF cardinality(q) <= 100 THEN
         RETURN fmindex.{{ norm }}(fmindex.as_cube(v::float8[]), fmindex.as_cube(q));
