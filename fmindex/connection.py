@@ -32,6 +32,8 @@ def connect(dsn: str | None = None, **engine_options: Any) -> Engine:
         settings = {}
     if not settings:
         raise InputError("The DSN cannot be read: write it like postgresql://user:password@host/database.")
+    if re.match(r"[\w+]+://[^/?]*@[^/?]*@|[\w+]+://[^/?@]*:(?!\d*[/?,])[^@]*[/?].*@", dsn.strip()):
+        raise InputError("The DSN's user or password holds @, / or ?: write those as %40, %2F and %3F.")
     # Prepared statements are session state, which PgBouncer may not keep.
     arguments = {"connect_timeout": 10, **settings, "prepare_threshold": None}
     engine = create_engine("postgresql+psycopg://", connect_args=arguments, **engine_options)

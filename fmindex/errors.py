@@ -1,8 +1,15 @@
 """What fmindex raises. Each message is one line: what was wrong, and what to do next."""
 
+import re
+
+_PASSWORD = re.compile(r"(postgres[\w+]*://[^:/\s]*:)\S*(?=@)|(password\s*=\s*)('(\\.|[^'])*'|[^\s&\"]*)")
+
 
 class Error(Exception):
-    """The base of all errors below."""
+    """The base of all errors below. A DSN may be quoted in one, as when it was given in place of a name."""
+
+    def __str__(self) -> str:
+        return without_passwords(super().__str__())
 
 
 class InputError(Error, ValueError):
@@ -30,4 +37,8 @@ class BusyError(ServerError):
 
 
 def one_line(error: Exception) -> str:
-    return str(error) if isinstance(error, Error) else repr(error)
+    return str(error) if isinstance(error, Error) else without_passwords(repr(error))
+
+
+def without_passwords(text: str) -> str:
+    return _PASSWORD.sub(r"\1\2***", text)

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from sqlalchemy import Connection, Engine
 
-from fmindex import metrics
+from fmindex import metrics, workers
 from fmindex.errors import InputError
 from fmindex.metrics.base import Metric
 from fmindex.metrics.calling import Distance
@@ -19,10 +19,11 @@ from fmindex.search.pairs import Pair, pairs
 from fmindex.search.queries import treated
 from fmindex.search.searches import Searches, require_metric
 from fmindex.search.server import Explanation, Match, Search
+from fmindex.search.spread import spread_pairs
 from fmindex.store import catalog, objects, selects
 from fmindex.store.definition import Declaration, Definition, key_columns
 from fmindex.store.selects import Condition, Request
-from fmindex.store.session import Bind, connected
+from fmindex.store.session import Bind, connected, explained
 from fmindex.verify import Verified, verify
 
 MEMORY_MB = 256
@@ -99,14 +100,22 @@ class Index:
         self.searches.forget()
 
     def reindex(
-        self, engine: Engine, *, full: bool = False, wait: bool = True, progress: Progress | None = None
+        self,
+        engine: Engine,
+        *,
+        full: bool = False,
+        wait: bool = True,
+        progress: Progress | None = None,
+        executor: Any = None,
     ) -> Reindexed:
         """Do what is due, in transactions of its own. `full` fits anew whatever has changed.
 
         If another job is at work on the index, this waits for it, or without `wait` raises BusyError.
+        An `executor`, such as Dask's client, reads and maps the rows.
         """
+        workers.require_executor(executor)
         self._check(engine, "reindex")
-        return reindex(engine, self.name, self._metric, full, wait, progress or silent)
+        return reindex(engine, self.name, self._metric, full, wait, progress or silent, executor)
 
     def verify(self, engine: Engine, *, progress: Progress | None = None) -> Verified:
         """Check that each row is pending or has its image, and compare some searches with a scan."""
@@ -167,9 +176,15 @@ class Index:
         *,
         other: "Index | str | None" = None,
         progress: Progress | None = None,
+        executor: Any = None,
     ) -> Iterator[Pair]:
         """Each pair of rows at most `radius` apart, once, nearest first. The right one is of any `other`."""
         radius = arguments.radius(radius, self._metric)
+        workers.require_executor(executor)
+        if executor is not None and not isinstance(connection, Engine):
+            raise InputError(
+                "Workers cannot see a transaction's own writes: with executor=, pass the Engine."
+            )
 
         def stream() -> Iterator[Pair]:
             with self.searches.on(connection) as (opened, searcher):
@@ -179,7 +194,13 @@ class Index:
                         catalog.entry(opened, other if isinstance(other, str) else other.name).definition
                     )
                     _require_alike(*indexes)
-                yield from pairs(opened, indexes, self._metric, radius, None, progress or silent)
+                if executor is None:
+                    yield from pairs(opened, indexes, self._metric, radius, None, progress or silent)
+                    return
+            with explained(f'pair "{self.name}"'):
+                yield from spread_pairs(
+                    opened.engine, indexes, self._metric, radius, progress or silent, executor
+                )
 
         return stream()
 

@@ -1,10 +1,13 @@
-"""Work on all cores, in processes that any function can be sent to, and that stay for the next job."""
+"""Spreading work over threads, processes or a user's executor."""
 
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from fmindex.errors import InputError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,6 +24,7 @@ def cores() -> int:
 
 
 def processes(workers: int) -> Executor:
+    """Any function can be sent to them, and they stay for the next job."""
     import loky
 
     pool: Executor = loky.get_reusable_executor(workers, timeout=IDLE_SECONDS, env={"OMP_NUM_THREADS": "1"})
@@ -36,6 +40,33 @@ def in_threads(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
     workers = min(cores(), MOST_THREADS)
     with ThreadPoolExecutor(workers) as pool:
         yield from in_order(pool, work, tasks, 2 * workers)
+
+
+def on_executor(executor: Any, work: Callable[[T], R], tasks: Iterable[T], ahead: int) -> Iterator[R]:
+    """On a user's executor, or Dask's client."""
+    if hasattr(executor, "get_executor"):
+        executor = executor.get_executor(pure=False)
+    return in_order(executor, Sealed(work), tasks, ahead)
+
+
+def require_executor(executor: object) -> None:
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(
+            f"executor= is a {type(executor).__name__}: pass a dask.distributed.Client, "
+            "or an Executor of concurrent.futures."
+        )
+
+
+class Sealed:
+    """Any function, in a form that plain pickle can send, and that shows no log what it holds."""
+
+    def __init__(self, work: Callable[[Any], Any]) -> None:
+        import cloudpickle
+
+        self._work: bytes = cloudpickle.dumps(work)
+
+    def __call__(self, task: Any) -> Any:
+        return pickle.loads(self._work)(task)
 
 
 def in_order(pool: Executor, work: Callable[[T], R], tasks: Iterable[T], ahead: int) -> Iterator[R]:

@@ -1,10 +1,12 @@
 """A test's database, and brute force to hold its answers to."""
 
 import math
+from urllib.parse import quote
 
 import numpy as np
 import psycopg
 import pytest
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 from sqlalchemy import Text, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
@@ -18,11 +20,15 @@ class Database:
         self._engines = {}
         self._connections = {}
 
-    def dsn(self, role="owner"):
-        return f"host={self.server.data} port=5432 dbname={self.name} user={role}"
+    def dsn(self, role="owner", **other):
+        """The role "postgres" stands for the server's superuser."""
+        user = {} if role == "postgres" else {"user": role}
+        return make_conninfo(**self.server.settings | user | {"dbname": self.name} | other)
 
-    def url(self, driver="psycopg", role="owner"):
-        return f"postgresql+{driver}://{role}@/{self.name}?host={self.server.data}&port=5432"
+    def url(self, driver="psycopg", role="owner", **other):
+        at = conninfo_to_dict(self.dsn(role, **other))
+        login = quote(at["user"]) + (f":{quote(at['password'], '')}" if "password" in at else "")
+        return f"postgresql+{driver}://{login}@/{self.name}?host={at['host']}&port={at['port']}"
 
     def engine_of(self, role):
         if role not in self._engines:
@@ -77,6 +83,10 @@ class Database:
     def scan(self, query, k=10, rows="SELECT id, v FROM item", role="owner"):
         """The k nearest under l2, by brute force."""
         return nearest_of(self.sql(rows, role=role), query, k)
+
+    def reconnect(self):
+        self.close()
+        self._connections.clear()
 
     def close(self):
         for connection in self._connections.values():

@@ -1,9 +1,11 @@
 """Rights on the user's table are all that anyone needs, and all that anyone gets."""
 
+import numpy as np
 import psycopg
 import pytest
 
 import fmindex
+from tests.cases import own_edits
 from tests.database import grid_points
 
 POINTS = grid_points(400, length=30)
@@ -114,3 +116,40 @@ def test_only_owners_make_and_keep_indexes(db, index):
         fmindex.Index("more", table="own", column="v", metric="l2").create(writer)
     with pytest.raises(fmindex.ServerError, match="Use a role that has this right"):
         index.reindex(writer)
+
+
+def test_every_function_fixes_its_path_or_is_bound_when_it_is_made(db, index):
+    db.sql("ALTER TABLE item ADD word text")
+    db.index("levenshtein", name="words", column="word")
+    fmindex.compress(db.engine, "matrix", POINTS, max_error=9)
+    loose = """SELECT proname FROM pg_proc WHERE pronamespace::regnamespace::text ~ '^fmindex'
+        AND prokind = 'f' AND prosqlbody IS NULL
+        AND coalesce(proconfig::text, '') !~ 'search_path=pg_catalog, pg_temp'"""
+    assert db.sql(loose) == []
+
+
+def test_functions_of_the_same_names_on_the_path_are_never_called(db, index):
+    for signature in ("unnest(real[])", "unnest(float8[])", "cardinality(float8[])", "num_nulls(float8[])"):
+        db.sql(f"CREATE FUNCTION {signature} RETURNS int LANGUAGE plpgsql AS 'BEGIN RAISE $$called$$; END'")
+    db.sql("DELETE FROM item WHERE id = 2")
+    index.reindex(db.engine, full=True)
+    assert index.within(db.engine, QUERY, 0) == index.nearest(db.engine, QUERY, 1) == [(1, 0)]
+
+
+@pytest.mark.parametrize("rows", [3, 300])
+@pytest.mark.parametrize("metric", ["l2", "l1", "levenshtein", own_edits], ids=str)
+def test_nothing_of_a_deleted_row_outlives_the_next_reindex(db, metric, rows):
+    of_numbers = metric in ("l2", "l1")
+    values = [*POINTS[: rows - 1]] if of_numbers else [f"word {n * n}" for n in range(rows - 1)]
+    db.sql(f"CREATE TABLE item (id text PRIMARY KEY, v {'float8[]' if of_numbers else 'text'})")
+    db.insert([*enumerate(values), ("secret key", [777.125] * 30 if of_numbers else "a secret value")])
+    index = db.index(metric)
+    db.sql("DELETE FROM item WHERE id = 'secret key'; ANALYZE fmindex.ix_pending")
+    index.reindex(db.engine)
+    held = [db.sql(f"TABLE fmindex.{name}") for name in readable(db, "owner")]
+    held += db.sql("SELECT s::text FROM pg_stats s WHERE schemaname = 'fmindex'")
+    assert "secret" not in repr(held)
+    assert "777.125" not in repr(held)
+    if metric == "l2":  # or it could be worked out from the mean and the other rows
+        origin = db.scalar("SELECT numbers FROM fmindex.ix_parameter WHERE name = 'origin'")
+        assert abs(rows * np.array(origin) - np.sum(values, axis=0) - 777.125).mean() > 10

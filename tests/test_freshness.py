@@ -97,17 +97,24 @@ def test_replicated_writes_are_logged(db, index):
             INSERT INTO old VALUES {NEW_ROW}""",
         "DROP TABLE item; CREATE TABLE item AS SELECT n AS id, ARRAY[n,n,n,n]::float8[] AS v "
         "FROM generate_series(1, 300) n",
-        f"CREATE TABLE child () INHERITS (item); INSERT INTO child VALUES {NEW_ROW}",
         """ALTER TABLE item ADD w float8[]; UPDATE item SET w = v[3:4] || v[1:1] || 7::float8;
            ALTER TABLE item RENAME v TO old; ALTER TABLE item RENAME w TO v""",
     ],
-    ids=["disabled", "off and on", "dropped", "swapped", "made anew", "inherited", "column swapped"],
+    ids=["disabled", "off and on", "dropped", "swapped", "made anew", "column swapped"],
 )
 def test_rows_that_bypass_the_triggers_are_found(db, index, change):
     db.sql(change)
     assert_scans_until_reindexed(db, index)
     db.sql("UPDATE item SET v = '{7,7,7,8}' WHERE id IN (3, 1000)")
     assert_exact(db, index, scanning=False)
+
+
+def test_the_rows_of_an_heir_count_as_pending(db, index):
+    db.sql(f"CREATE TABLE child () INHERITS (item); INSERT INTO child VALUES {NEW_ROW}")
+    for _ in range(2):
+        assert_exact(db, index, scanning=False)
+        index.reindex(db.engine)
+        db.sql("UPDATE child SET v[1] = v[1] + 1")
 
 
 def test_a_new_expression_for_a_generated_column_is_noticed(db):
@@ -137,11 +144,14 @@ def test_partitions_are_watched_as_they_come_and_go(db):
         older.execute(text("SELECT 1"))
         db.sql("ALTER TABLE item ATTACH PARTITION later DEFAULT")
         assert index.within(older, QUERY, 0) == [(1000, 0)]
-    assert_scans_until_reindexed(db, index)
+    assert_exact(db, index, scanning=False)
+    assert index.reindex(db.engine) == (1, 0, None)
+    assert_exact(db, index, scanning=False)
 
     db.sql("""ALTER TABLE item DETACH PARTITION later; UPDATE later SET v = '{7,8,7,8}';
         ALTER TABLE item ATTACH PARTITION later DEFAULT""")
-    assert_scans_until_reindexed(db, index)
+    assert_exact(db, index, scanning=False)
+    assert "partitions" in index.reindex(db.engine).refitted_because
     index.drop(db.engine)
     assert db.scalar("SELECT count(*) FROM pg_trigger WHERE NOT tgisinternal") == 0
 
@@ -294,6 +304,7 @@ def test_a_restore_of_data_alone_fills_the_users_table(db, index):
     db.sql(f"INSERT INTO item VALUES {NEW_ROW}")
     dump_and_restore(db, "--data-only")
     assert db.scalar("SELECT count(*) FROM item") == len(POINTS) + 1
+    assert db.scalar("SELECT count(*) = count(DISTINCT (number, part)) FROM fmindex.ix_axis")
     assert_scans_until_reindexed(db, index)
 
 

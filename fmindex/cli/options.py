@@ -2,6 +2,9 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,7 +13,9 @@ import typer
 from sqlalchemy import Engine
 
 import fmindex
-from fmindex.errors import InputError
+from fmindex.cli import output
+from fmindex.errors import InputError, ServerError
+from fmindex.media.extras import library
 from fmindex.metrics.base import Metric
 from fmindex.metrics.sql_function import PREFIX
 from fmindex.metrics.user import UserMetric
@@ -28,6 +33,9 @@ Dsn = Annotated[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON Lines.")]
 Imports = Annotated[
     list[str] | None, typer.Option("--import", metavar="MODULE", help="Load your own metrics from here.")
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Spread the work over this Dask cluster.")
 ]
 Method = Annotated[str | None, typer.Option(help="How to map: auto, fastmap, svd, dft or paa.")]
 Geometry = Annotated[str | None, typer.Option(help="Of a SQL function: euclidean, metric or none.")]
@@ -56,6 +64,30 @@ def require_named_server(dsn: str | None) -> None:
         raise InputError(
             "No server is named: pass --dsn or set FMINDEX_DSN (--dsn embedded for the embedded one)."
         )
+
+
+@contextmanager
+def cluster(scheduler: str | None) -> Iterator[Any]:
+    """Dask's client, if an address is given."""
+    if scheduler is None:
+        yield None
+        return
+    distributed = library("distributed", "dask")
+    try:
+        client = distributed.Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ServerError(
+            f"Could not reach Dask ({error}): check --scheduler, as in tcp://host:8786."
+        ) from None
+    with client:
+        if not client.nthreads():
+            output.say("The cluster has no workers yet, so the job waits for some.")
+        try:
+            yield client
+        except (distributed.KilledWorker, CancelledError) as error:
+            raise ServerError(
+                f"The cluster gave up on a task ({type(error).__name__}): see its logs, and run this again."
+            ) from None
 
 
 def own_metrics(modules: list[str] | None) -> dict[str, UserMetric]:

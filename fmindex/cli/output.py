@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
 
+from fmindex.errors import without_passwords
 from fmindex.progress import Progress
 
 
 def say(line: str) -> None:
-    print(line, file=sys.stderr)
+    print(without_passwords(line), file=sys.stderr)
 
 
 def result(as_json: bool, record: Mapping[str, Any], sentence: str) -> None:

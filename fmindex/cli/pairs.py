@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from fmindex.cli import options, output
-from fmindex.cli.options import Dsn, Html, Imports, Json, Name
+from fmindex.cli.options import Dsn, Html, Imports, Json, Name, Scheduler
 from fmindex.cli.rows import Rows
 from fmindex.search.groups import Member, groups_of
 from fmindex.search.pairs import Pair
@@ -27,6 +27,7 @@ def pairs(
     ] = None,
     groups: Annotated[bool, typer.Option("--groups", help="Print the groups that the pairs link.")] = False,
     html: Html = None,
+    scheduler: Scheduler = None,
     dsn: Dsn = None,
     imports: Imports = None,
     as_json: Json = False,
@@ -37,8 +38,9 @@ def pairs(
     with connected(engine, f'pair "{name}"') as connection:
         names = (name, other or name)
         sides = [Rows(connection, own) for own in names]
-        with output.progress_bars(name) as progress:
-            found = index.pairs(connection, radius, other=other, progress=progress)
+        with options.cluster(scheduler) as executor, output.progress_bars(name) as progress:
+            bind = connection if executor is None else engine
+            found = index.pairs(bind, radius, other=other, progress=progress, executor=executor)
             found = chain(list(islice(found, 1)), found)  # by then the work is done
         if groups:
             linked = groups_of(found, between_two=other is not None)

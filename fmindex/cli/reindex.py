@@ -5,14 +5,14 @@ import signal
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import typer
 from sqlalchemy import Engine
 
 import fmindex
 from fmindex.cli import options, output
-from fmindex.cli.options import AnyName, Dsn, Imports, Json
+from fmindex.cli.options import AnyName, Dsn, Imports, Json, Scheduler
 from fmindex.errors import BusyError, InputError, ServerError, one_line
 from fmindex.metrics.user import UserMetric
 from fmindex.store import catalog, runs
@@ -43,6 +43,7 @@ class Round(NamedTuple):
     full: bool
     quiet: bool
     as_json: bool
+    scheduler: str | None
 
     def run(self) -> bool:
         """Whether all went well. Each round connects anew, and holds no connection while it waits."""
@@ -62,7 +63,10 @@ class Round(NamedTuple):
     def _one(self, engine: Engine, name: str) -> bool:
         try:
             index = self._open(engine, name)
-            reindex_one(engine, index, self.as_json, full=self.full, wait=self.full, quiet=self.quiet)
+            with options.cluster(self.scheduler) as executor:
+                reindex_one(
+                    engine, index, self.as_json, self.quiet, full=self.full, wait=self.full, executor=executor
+                )
         except BusyError:
             if not self.quiet:
                 output.result(
@@ -91,6 +95,7 @@ def reindex(
     full: Annotated[bool, typer.Option("--full", help="Fit anew, and map every row.")] = False,
     every: Annotated[str | None, typer.Option(metavar="5m", help="Keep running, this often.")] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="Print errors only.")] = False,
+    scheduler: Scheduler = None,
     dsn: Dsn = None,
     imports: Imports = None,
     as_json: Json = False,
@@ -98,7 +103,7 @@ def reindex(
     """Do what is due: map pending rows, merge segments, and fit anew where that is needed."""
     options.require_named_server(dsn)
     period = None if every is None else seconds(every)
-    work = Round(dsn, name, options.own_metrics(imports), full, quiet, as_json)
+    work = Round(dsn, name, options.own_metrics(imports), full, quiet, as_json, scheduler)
     with _stopping(keeps_running=period is not None):
         if period is None:
             raise typer.Exit(0 if work.run() else 1)
@@ -111,18 +116,10 @@ def reindex(
             time.sleep(period - (time.monotonic() - start) % period)
 
 
-def reindex_one(
-    engine: Engine,
-    index: fmindex.Index,
-    as_json: bool,
-    *,
-    full: bool = False,
-    wait: bool = True,
-    quiet: bool = False,
-) -> None:
+def reindex_one(engine: Engine, index: fmindex.Index, as_json: bool, quiet: bool = False, **how: Any) -> None:
     start = time.perf_counter()
     with output.progress_bars(index.name) as progress:
-        done = index.reindex(engine, full=full, wait=wait, progress=progress)
+        done = index.reindex(engine, progress=progress, **how)
     taken = round(time.perf_counter() - start, 2)
     if done.refitted_because:
         sentence = f"fitted and indexed {done.rows:,} rows in {taken} s ({done.refitted_because})"

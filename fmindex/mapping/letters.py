@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from fmindex import limits
 from fmindex.mapping.base import HEAD_AXES, Floats, Images, Integers, Mapping
 
 BUCKETS = 509
@@ -14,7 +15,10 @@ BUCKETS = 509
 
 @dataclass(frozen=True)
 class LetterCounts(Mapping):
-    """One edit changes two of these numbers by one each at most, so L1 / 2 ≤ edit distance."""
+    """One edit changes two of these numbers by one each at most, so L1 / 2 ≤ edit distance.
+
+    That holds for the strings' beginnings too, which bounds the work on a huge one.
+    """
 
     kind = "letters"
     norm = "l1"
@@ -24,7 +28,7 @@ class LetterCounts(Mapping):
     @classmethod
     def fit(cls, sample: Sequence[str]) -> Self:
         """Share out the letters, commonest first, so that the groups are about equally common."""
-        frequency = np.bincount(_buckets(sample), minlength=BUCKETS)
+        frequency = np.bincount(_buckets([it[: limits.LENGTH] for it in sample]), minlength=BUCKETS)
         loads = np.zeros(min(HEAD_AXES - 1, max(1, int(np.count_nonzero(frequency)))))
         groups = np.zeros(BUCKETS)
         for bucket in np.argsort(-frequency, kind="stable"):
@@ -33,6 +37,7 @@ class LetterCounts(Mapping):
         return cls(groups)
 
     def map(self, features: Sequence[str]) -> Images:
+        features = [it[: limits.LENGTH] for it in features]
         width = int(self.groups.max()) + 1
         lengths = np.fromiter(map(len, features), np.intp, len(features))
         cells = np.repeat(np.arange(len(features)) * width, lengths)

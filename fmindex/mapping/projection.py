@@ -79,8 +79,10 @@ def fit_projection(sample: Floats, method: str) -> Choice:
 
     def choose(name: str) -> Choice:
         axes, pivots = _fastmap_axes(points) if name == "fastmap" else (_PIVOTLESS[name](points), [])
-        origin = sample[typical[pivots[0]]] if pivots else mean
+        origin = sample[typical[pivots[0]]] if pivots else _blurred(mean, scale)
         spans = 0 < len(axes) < HEAD_AXES and np.allclose(points @ axes.T @ axes, points, rtol=0, atol=FLAT)
+        if name == "svd" and len(axes) >= HEAD_AXES:
+            axes = np.linalg.qr(_blurred(axes, 1).T)[0].T
         return Choice(name, Projection(origin, axes, scale, not spans), typical[pivots].tolist())
 
     if method != "auto":
@@ -91,6 +93,12 @@ def fit_projection(sample: Floats, method: str) -> Choice:
     fastmap, rows = choose("fastmap"), sample[typical]
     left = [_rows_left(points, it.projection.map(rows).best) for it in (svd, fastmap)]
     return fastmap if left[1] < 0.9 * left[0] else svd  # each pivot's row that changes costs a refit
+
+
+def _blurred(vectors: Floats, length: float) -> Floats:
+    """From exact statistics and the other rows, one could work out a row that has since been deleted."""
+    step = 2 ** np.floor(np.log2(length / np.sqrt(vectors.shape[-1]) / 32))
+    return np.asarray(np.round(vectors / step) * step)
 
 
 def _fastmap_axes(points: Floats) -> tuple[Floats, list[int]]:

@@ -7,10 +7,11 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
+from fmindex import limits
 from fmindex.errors import InputError
 from fmindex.media import delimited, numerals
 from fmindex.media.extras import library
@@ -44,6 +45,10 @@ def opened(
         yield of_arrays(None, [np.load(path, mmap_mode="r")])
     elif suffix == ".npz":
         with np.load(path) as arrays:
+            if sum(part.file_size for part in arrays.zip.infolist()) > 1e6 * limits.UNPACKED_MB:
+                raise InputError(
+                    f"It unpacks to over {limits.UNPACKED_MB:,} MB: save it as .npy, which has no limit."
+                )
             yield of_arrays(list(arrays), list(arrays.values()))
     elif suffix in (".xls", ".xlsx", ".ods", ".json"):
         raise InputError(f"{suffix} files are not read: save it as CSV, JSON Lines, Parquet or .npy.")
@@ -51,7 +56,7 @@ def opened(
         open_text: Any = gzip.open if path.suffix.lower() == ".gz" else open
         try:
             with open_text(path, "rt", encoding="utf-8-sig", newline="") as file:
-                yield _of_text(file, suffix, header, point, named, strings)
+                yield _of_text(_lines(file), suffix, header, point, named, strings)
         except UnicodeDecodeError:
             raise InputError('It is not in UTF-8: save it so, as with Excel\'s "CSV UTF-8".') from None
 
@@ -72,6 +77,15 @@ def of_arrays(names: list[str] | None, arrays: list[Any]) -> Sheet:
         return Block([*range(start + 1, start + len(parts[0]) + 1)], columns)
 
     return Sheet(names, map(block, range(0, count, size)))
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    for number, line in enumerate(iter(lambda: file.readline(limits.LINE + 1), ""), 1):
+        if len(line) > limits.LINE:
+            raise InputError(
+                f"Line {number} has over {limits.LINE:,} characters: put each row on a line of its own."
+            )
+        yield line
 
 
 def _of_text(

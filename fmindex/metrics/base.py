@@ -126,6 +126,10 @@ class Metric(ABC):
         """This metric for upkeep, where no row may stop the work."""
         return self
 
+    def in_worker(self, fit: Fit | None) -> "Metric":
+        """This metric, in one of many processes that share a job."""
+        return self
+
     def at_once(self, calls_each: int) -> int:
         """How many values to take in one step, so that progress shows."""
         return self.sample_size

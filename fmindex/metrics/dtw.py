@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fmindex import limits
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats, Images, Mask, Probes
 from fmindex.mapping.pieces import Pieces, common_length
@@ -56,6 +57,7 @@ class DTW(Metric):
         usable = self._usable(sample.values)
         if not usable:
             return None
+        limits.require_length(int(np.median([*map(len, usable)])), "The column holds series of", "numbers")
         mapping = Pieces.fit(usable, banded=self.window is not None)
         return Fitting("paa" if mapping.length else "extremes", mapping, [])
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fmindex import limits
 from fmindex.mapping.base import Floats, Images, Mask
 from fmindex.mapping.projection import Projection
 from fmindex.mapping.sums import Sums
@@ -39,6 +40,7 @@ class FixedLength(Metric):
 
     def fit(self, sample: Sample, method: str) -> Fitting | None:
         length = self.commonest_length(sample.values) or -1
+        limits.require_length(length, "The column holds values of", "numbers or bits")
         usable, rows = self.usable_of(sample.values, length)
         if not usable.any():
             return None

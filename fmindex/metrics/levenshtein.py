@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fmindex import limits
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats, Images, Mask
 from fmindex.mapping.letters import LetterCounts
@@ -28,6 +29,7 @@ class Levenshtein(Metric):
     def query(self, value: Any) -> str:
         if not isinstance(value, str):
             raise InputError(f"A query for levenshtein must be a str, not {type(value).__name__}.")
+        limits.require_length(len(value), "The query has", "characters")
         return str(value)
 
     def fit(self, sample: Sample, method: str) -> Fitting | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats
-from fmindex.metrics.base import Geometry, Rows, Sample
+from fmindex.metrics.base import Fit, Geometry, Rows, Sample
 from fmindex.metrics.calling import Caller, Distance, Errors
 from fmindex.metrics.own import BrokenClaim, Fitter, OwnMetric, check_geometry
 
@@ -55,6 +55,15 @@ class UserMetric(OwnMetric):
     def tolerant(self) -> "UserMetric":
         """No match is lost by it, since every search refines the rows that upkeep could not map."""
         return UserMetric(self.function, self.geometry, self._workers, (Exception,))
+
+    def in_worker(self, fit: Fit | None) -> "UserMetric":
+        """A worker imports modules anew, so it must show that it agrees with the job."""
+        alone = UserMetric(self.function, self.geometry, 1, self._undefined)
+        if fit and not alone.still_gives(fit):
+            raise InputError(
+                f"{self.name} gives other distances in a worker: install the same code and data there."
+            )
+        return alone
 
     def at_once(self, calls_each: int) -> int:
         return int(np.clip(STEP_SECONDS / self.caller.pace, 4, 1 << 16) // calls_each + 1)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from fmindex import limits
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats, Mapping, Mask
 from fmindex.mapping.projection import METHODS, Projection, fit_projection
@@ -55,6 +56,7 @@ def checked_vector(value: Any, metric: str) -> Floats:
         raise InputError(f"A query for {metric} must be a flat list or array of numbers.") from None
     if vector.ndim != 1 or not vector.size:
         raise InputError(f"The query has the shape {vector.shape}: pass one flat vector of numbers.")
+    limits.require_length(len(vector), "The query has", "numbers")
     if not np.isfinite(vector).all():
         raise InputError("The query holds NaN or infinity: replace it.")
     return vector

@@ -20,7 +20,7 @@ from sqlalchemy import (
 from sqlalchemy.orm import InstanceState, QueryableAttribute, Session, class_mapper, scoped_session
 from sqlalchemy.orm.attributes import instance_state
 
-from fmindex import metrics
+from fmindex import limits, metrics
 from fmindex.errors import InputError
 from fmindex.index import Index
 from fmindex.progress import silent
@@ -200,7 +200,7 @@ class ModelIndex(Generic[T]):
 
     def _in_one_statement(self, session: AnySession, request: Request) -> list[tuple[T, float]]:
         # The outer join keeps a report, so that bad input leaves the caller's transaction alive.
-        found = selects.found(self._declared, request)
+        found = selects.found(self._declared, request, fetched=True)
         statement = (
             select(self._model, found.c.distance, found.c.report["problem"].astext)
             .outerjoin_from(found, self._model, self._joined(found))
@@ -209,6 +209,7 @@ class ModelIndex(Generic[T]):
         )
         with explained(f'search "{self.index.name}"'):
             rows = session.execute(statement).unique().all()
+        limits.require_matches(len(rows))
         if rows and (problem := rows[-1][2]):
             raise InputError(problem)
         return [(entity, distance) for entity, distance, _ in rows if entity is not None]

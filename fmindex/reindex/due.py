@@ -13,6 +13,7 @@ from fmindex.store.upkeep import Due, Upkeep
 
 MEASURE_AFTER = 0.05  # the share of the rows that must have changed since pruning was last measured
 GROWTH = 2
+FEW_ROWS = 200
 TURNOVER = 4  # a fit that never pruned well shows no decay, so this many changes a row renew it anyway
 
 
@@ -26,6 +27,8 @@ def judge(job: Upkeep, metric: Metric, due: Due) -> Verdict:
     """The cheap tests come first, so that an idle index costs next to nothing."""
     if why := _by_bookkeeping(due):
         return Verdict(why)
+    if due.fitted_rows < FEW_ROWS and due.image_changed and not metric.geometry:
+        return Verdict("the fit was on so few rows that it shows each")
     if not due.mapped or not (due.pending or isinstance(metric, OwnMetric)):
         return Verdict()
     stored = fits.load(job.connection, job.definition)
@@ -41,6 +44,8 @@ def judge(job: Upkeep, metric: Metric, due: Due) -> Verdict:
     pruning = metric.pruning(stored.fit, sample)
     if filled >= GROWTH * due.fitted_rows:
         why = "the table has grown"
+    elif filled < min(FEW_ROWS, due.fitted_rows / GROWTH) and not metric.geometry:
+        why = "the table has shrunk"
     elif has_decayed(pruning, due.fitted_pruning):
         why = f"pruning has decayed from {due.fitted_pruning:.1%} to {pruning:.1%}"
     return Verdict(why, stored.fit, pruning)

@@ -1,9 +1,9 @@
 """One reindex of one index."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from functools import partial
-from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Engine
 
@@ -12,11 +12,13 @@ from fmindex.metrics.base import Fit, Metric, Sample
 from fmindex.progress import Progress
 from fmindex.reindex.due import Verdict, judge
 from fmindex.reindex.merging import to_merge
+from fmindex.reindex.rows import Mapper
 from fmindex.store import fits, objects, reader, remote, runs, upkeep
+from fmindex.store.definition import Definition
 from fmindex.store.layout import Layout
 from fmindex.store.segments import SegmentWriter
 from fmindex.store.session import explained
-from fmindex.store.upkeep import Due, Upkeep
+from fmindex.store.upkeep import Upkeep
 
 
 class Reindexed(NamedTuple):
@@ -28,12 +30,21 @@ class Reindexed(NamedTuple):
 
 
 def reindex(
-    engine: Engine, name: str, metric: Metric, full: bool, wait: bool, progress: Progress
+    engine: Engine, name: str, metric: Metric, full: bool, wait: bool, progress: Progress, executor: Any
 ) -> Reindexed:
     """Do what is due, and record for `status` how it went."""
     try:
         with explained(f'reindex "{name}"'):
-            done = _reindex(engine, name, metric.tolerant(), full, wait, progress)
+            definition = upkeep.attach(engine, name, wait)
+            if definition is None:
+                raise InputError(
+                    f'The table or column of "{name}" is gone, so its images were cleared: '
+                    "make it again, or drop the index."
+                )
+            with _forgetting_a_false_fit(engine, definition), upkeep.snapshot(engine, definition) as view:
+                done = Job(view, metric.tolerant(), progress, executor).run(full)
+            if done.rows or done.refitted_because or upkeep.is_untidy(engine, definition):
+                upkeep.tidy(engine, definition)
     except BusyError:
         raise
     except Exception as error:
@@ -43,106 +54,92 @@ def reindex(
     return done
 
 
-def _reindex(
-    engine: Engine, name: str, metric: Metric, full: bool, wait: bool, progress: Progress
-) -> Reindexed:
-    with upkeep.transaction(engine) as connection:
-        definition = objects.attach(connection, name, wait)
-    if definition is None:
-        raise InputError(
-            f'The table or column of "{name}" is gone, so its images were cleared: '
-            "make it again, or drop the index."
-        )
+@contextmanager
+def _forgetting_a_false_fit(engine: Engine, definition: Definition) -> Iterator[None]:
+    """If a geometry proves false, the old fit rests on the same claim."""
     try:
-        with upkeep.snapshot(engine, definition) as job:
-            done = _do_what_is_due(job, remote.connect(metric, definition, engine), full, progress)
+        yield
     except GeometryError:
-        with upkeep.transaction(engine) as connection:  # the old fit rests on the same false claim
+        with upkeep.transaction(engine) as connection:
             objects.lock(connection, definition)
             objects.clear(connection, definition)
         raise
-    if done.rows or done.refitted_because:
-        upkeep.tidy(engine, definition)
-    return done
 
 
-def _do_what_is_due(job: Upkeep, metric: Metric, full: bool, progress: Progress) -> Reindexed:
-    job.take_in_parts()
-    due = job.due()
-    verdict = Verdict("a full reindex was asked for") if full else judge(job, metric, due)
-    if verdict.refit_because:
-        return _refit(job, metric, due, verdict.refit_because, progress)
-    if verdict.fit is None or not due.pending:
-        return Reindexed(0, 0, None)
-    return _update(job, metric, due, verdict.fit, verdict.pruning, progress)
+class Job:
+    def __init__(self, view: Upkeep, metric: Metric, progress: Progress, executor: Any) -> None:
+        self._view, self._connection, self._definition = view, view.connection, view.definition
+        self._unconnected = metric
+        self._metric = remote.connect(metric, view.definition, view.connection.engine)
+        self._progress = progress
+        self._executor = executor
+        self._due = view.due()
 
+    def run(self, full: bool) -> Reindexed:
+        verdict = (
+            Verdict("a full reindex was asked for") if full else judge(self._view, self._metric, self._due)
+        )
+        if verdict.refit_because:
+            return self._refit(verdict.refit_because)
+        if verdict.fit is None or not self._due.pending:
+            return Reindexed(0, 0, None)
+        return self._update(verdict.fit, verdict.pruning)
 
-def _refit(job: Upkeep, metric: Metric, due: Due, why: str, progress: Progress) -> Reindexed:
-    """Index the whole table."""
-    progress("Fitting", 0, 1)
-    rows, filled = job.count()
-    objects.clear(job.connection, job.definition)
-    values, sampled = reader.sample(job.connection, job.definition, metric.sample_size, filled)
-    sample = Sample(values, filled, lambda row: f"row {sampled[row].label}", partial(progress, "Fitting"))
-    fitting = metric.fit(sample, job.definition.method)
-    if fitting is None:
-        job.finish_fit(why, None, None, filled, rows, rows, 0)
-        return Reindexed(rows, rows, why)
-    fits.save(job.connection, job.definition, fitting, sampled)
-    fit = fitting.fit(values)
-    pruning = metric.pruning(fit, values)
-    del sample, values
-    progress("Fitting", 1, 1)
-    with SegmentWriter(job.connection, job.definition, 0, due.last_id) as writer:
-        unusable = _map_rows(job, metric, fit, writer, rows, progress, pending_only=False)
-    listed = writer.images + writer.without_image
-    job.finish_fit(why, fit.method, pruning, filled, listed, unusable, writer.last_segment)
-    return Reindexed(rows, unusable, why)
+    def _refit(self, why: str) -> Reindexed:
+        """Index the whole table."""
+        view, metric = self._view, self._metric
+        self._progress("Fitting", 0, 1)
+        rows, filled = view.count()
+        objects.clear(self._connection, self._definition)
+        values, sampled = reader.sample(self._connection, self._definition, metric.sample_size, filled)
+        sample = Sample(
+            values, filled, lambda row: f"row {sampled[row].label}", partial(self._progress, "Fitting")
+        )
+        fitting = metric.fit(sample, self._definition.method)
+        if fitting is None:
+            view.finish_fit(why, None, None, filled, rows, rows, 0)
+            return Reindexed(rows, rows, why)
+        fits.save(self._connection, self._definition, fitting, sampled)
+        fit = fitting.fit(values)
+        pruning = metric.pruning(fit, values)
+        del sample, values
+        self._progress("Fitting", 1, 1)
+        with SegmentWriter(self._connection, self._definition, 0, self._due.last_id) as writer:
+            unusable = self._map_rows(fit, writer, rows, pending_only=False)
+        listed = writer.images + writer.without_image
+        view.finish_fit(why, fit.method, pruning, filled, listed, unusable, writer.last_segment)
+        return Reindexed(rows, unusable, why)
 
+    def _update(self, fit: Fit, pruning: float | None) -> Reindexed:
+        """Index the pending rows. Segments that join them keep their images, which cost distance calls."""
+        view, due = self._view, self._due
+        purged, purged_unusable = view.purge()
+        layout = Layout.of(self._metric.map(fit, [])[1])
+        merged = to_merge(view.segments(), due.pending, layout)
+        with SegmentWriter(self._connection, self._definition, due.last_segment, due.last_id) as writer:
+            moved = 0
+            with closing(reader.images(self._connection, self._definition, merged, layout)) as batches:
+                for keys, images in batches:
+                    writer.add(keys, images)
+                    moved += len(keys)
+            view.remove_segments(merged)
+            unusable = self._map_rows(fit, writer, due.pending, pending_only=True)
+        rows = writer.images + writer.without_image - moved - purged
+        view.finish_update(due.pending, pruning, rows, unusable - purged_unusable, writer.last_segment)
+        return Reindexed(due.pending, unusable, None)
 
-def _update(
-    job: Upkeep, metric: Metric, due: Due, fit: Fit, pruning: float | None, progress: Progress
-) -> Reindexed:
-    """Index the pending rows. The segments that join them keep their images, which cost distance calls."""
-    purged, purged_unusable = job.purge()
-    layout = Layout.of(metric.map(fit, [])[1])
-    merged = to_merge(job.segments(), due.pending, layout)
-    with SegmentWriter(job.connection, job.definition, due.last_segment, due.last_id) as writer:
-        moved = 0
-        with closing(reader.images(job.connection, job.definition, merged, layout)) as batches:
-            for keys, images in batches:
+    def _map_rows(self, fit: Fit, writer: SegmentWriter, total: int, pending_only: bool) -> int:
+        """Gives how many have no distance. Of a user's function, that is to some pivot."""
+        done = unusable = 0
+        mapper = Mapper(self._definition, self._unconnected, fit, pending_only)
+        with closing(mapper.batches(self._connection, total, self._executor)) as batches:
+            for keys, images, may_match, never_match in batches:
                 writer.add(keys, images)
-                moved += len(keys)
-        job.remove_segments(merged)
-        unusable = _map_rows(job, metric, fit, writer, due.pending, progress, pending_only=True)
-    rows = writer.images + writer.without_image - moved - purged
-    job.finish_update(due.pending, pruning, rows, unusable - purged_unusable, writer.last_segment)
-    return Reindexed(due.pending, unusable, None)
-
-
-def _map_rows(
-    job: Upkeep,
-    metric: Metric,
-    fit: Fit,
-    writer: SegmentWriter,
-    total: int,
-    progress: Progress,
-    pending_only: bool,
-) -> int:
-    """Gives how many have no distance. Of a user's function, that is to some pivot."""
-    done = unusable = 0
-    size = min(metric.sample_size, metric.at_once(len(fit.pivots)))
-    with closing(reader.batches(job.connection, job.definition, pending_only, size)) as batches:
-        for batch in batches:
-            mapped, images = metric.map(fit, batch.values)
-            writer.add(list(compress(batch.keys, mapped)), images)
-            others = list(compress(batch.keys, ~mapped))
-            may_match = metric.may_match(list(compress(batch.values, ~mapped)))
-            writer.add_unusable(list(compress(others, may_match)), may_match=True)
-            writer.add_unusable([*compress(others, ~may_match), *batch.null_keys], may_match=False)
-            unusable += len(others) + len(batch.null_keys) - (0 if metric.geometry else int(may_match.sum()))
-            done += len(batch.keys) + len(batch.null_keys)
-            progress("Mapping", done, total)
-    progress("Mapping", total, total)
-    writer.load(partial(progress, "Storing"))
-    return unusable
+                writer.add_unusable(may_match, may_match=True)
+                writer.add_unusable(never_match, may_match=False)
+                unusable += len(never_match) + (len(may_match) if self._metric.geometry else 0)
+                done += len(keys) + len(may_match) + len(never_match)
+                self._progress("Mapping", done, total)
+        self._progress("Mapping", total, total)
+        writer.load(partial(self._progress, "Storing"))
+        return unusable

@@ -5,6 +5,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from fmindex import limits
 from fmindex.mapping.base import Probes
 from fmindex.metrics.base import Metric, fingerprint
 from fmindex.metrics.user import UserMetric
@@ -49,6 +50,7 @@ class Best:
             )
             if wave[-1].bound > self._reach:
                 return False
+            limits.require_matches(len(self._heap))
             start += len(wave)
         return bool(self._k)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
+from fmindex import limits
 from fmindex.errors import GeometryError, InputError
 from fmindex.mapping.base import Floats, Integers
 from fmindex.metrics import SQLFunction
@@ -22,10 +23,12 @@ from fmindex.search.spool import Spool
 from fmindex.store import remote, tables, values
 from fmindex.store.calls import Calls
 from fmindex.store.definition import Definition
+from fmindex.store.fits import StoredFit
 from fmindex.store.session import off_the_loop
 
 RUN = 1 << 20  # pairs that are sorted in memory
 REFINED_BYTES = 1 << 20  # of rows at once, so that they stay in the processor's cache
+FORESEEN = 64  # rows on each side, whose pairs show whether there will be too many
 FEWEST_FITTED = 500  # below this, fitting a user's function costs as many calls as all pairs do
 
 
@@ -54,11 +57,50 @@ def pairs(
         with closing(tables.rows(connection, indexes, expected, costly)) as rows:
             job.read(rows)
         if isinstance(metric, SQLFunction):
-            job.pair(stored.fit if stored else None)
+            job.pair(job.plan(stored))
         else:
-            off_the_loop(connection, lambda: job.pair(stored.fit if stored else None))
-        for distance, _, _, left, right in spool.merged(itemgetter(0, 1, 2)):
-            yield Pair(left, right, distance)
+            off_the_loop(connection, lambda: job.pair(job.plan(stored)))
+        yield from in_order(spool)
+
+
+def in_order(spool: Spool) -> Iterator[Pair]:
+    for distance, _, _, left, right in spool.merged(itemgetter(0, 1, 2)):
+        yield Pair(left, right, distance)
+
+
+def plan(
+    indexes: Sequence[Definition],
+    metric: Metric,
+    radius: float,
+    stored: StoredFit | None,
+    samples: Sequence[Sequence[Any]],
+    rows: Sequence[int],
+) -> Fit | None:
+    """Refuse a job that the samples show to be wrong, and give its fit.
+
+    Any fit gives the same pairs, so where the index has none that suits, one is made for this job.
+    """
+    if isinstance(metric, FixedLength):
+        lengths = [metric.commonest_length(sample) for sample in samples]
+        if len(set(filter(None, lengths))) > 1:
+            first, second = (index.name for index in indexes)
+            raise InputError(
+                f'The values of "{first}" have the length {lengths[0]}, but those of "{second}" have '
+                f"{lengths[1]}: pair indexes of like values."
+            )
+    if (all_pairs := rows[0] * rows[-1] / (3 - len(rows))) > limits.PAIRS:
+        lefts, rights = samples[0][:FORESEEN], samples[-1][-FORESEEN:]
+        hits = sum(int((metric.scan(value, rights) <= radius).sum()) for value in lefts)
+        # Only a share that chance cannot explain counts, and only half of that.
+        limits.require_pairs(all_pairs * max(hits - 2 * FORESEEN, 0) / FORESEEN**2 / 2)
+    if stored and metric.suits(stored.fit, samples[0]):
+        return stored.fit
+    if metric.geometry == "none" or (metric.geometry and sum(rows) < FEWEST_FITTED):
+        return None
+    with suppress(GeometryError):
+        fitting = metric.fit(Sample(samples[0], sum(rows)), indexes[0].method)
+        return fitting.fit(samples[0]) if fitting else None
+    return None
 
 
 class Job:
@@ -75,7 +117,7 @@ class Job:
         self._progress = progress
         self._parts: list[int | list[tables.Row]] = []
         self._samples: list[list[tuple[float, Any]]] = [[] for _ in indexes]
-        self._rows = 0
+        self._rows = [0 for _ in indexes]
         self._done = 0
 
     def read(self, rows: Iterator[tables.Row]) -> None:
@@ -84,14 +126,21 @@ class Job:
             if self._parts:
                 self._parts[-1] = self._spool.put(self._parts[-1])
             self._parts.append(part)
-            self._rows += len(part)
+            self._rows[part[0].side] += len(part)
             lots, sample = random.random(len(part)), self._samples[part[0].side]
             sample += [(lots[row], part[row].value) for row in lots.argsort()[:size]]
             sample[:] = sorted(sample, key=itemgetter(0))[:size]
 
-    def pair(self, stored: Fit | None) -> None:
+    def plan(self, stored: StoredFit | None) -> Fit | None:
+        samples = [
+            [decode(value) for _, value in it]
+            for decode, it in zip(self._decoders, self._samples, strict=True)
+        ]
+        return plan(self._indexes, self._metric, self._radius, stored, samples, self._rows)
+
+    def pair(self, fit: Fit | None, most: int | None = None) -> None:
         """Leaves the pairs in the spool, as sorted runs."""
-        fit, several = self._fit(stored), len(self._parts) > 1
+        several, count = len(self._parts) > 1, 0
         sides: list[list[tuple[int | Chunk, int]]] = [[] for _ in self._indexes]
         while self._parts:
             part = self._take(self._parts.pop())
@@ -107,7 +156,9 @@ class Job:
             left = self._take(first)
             found, right = list[tuple[Floats, Integers]](), left if second is first else self._take(second)
             for share, candidates in chunks.candidates(left, right, fit, self._radius):
-                found += self._refine(left, right, candidates)
+                for near in self._refine(left, right, candidates):
+                    found.append(near)
+                    limits.require_pairs(count := count + len(near[0]), most)
                 self._progress("Pairing", done + int(share * size), total)
                 if len(found) > 1000 or sum(len(distances) for distances, _ in found) > RUN:
                     found = self._keep(left, right, found, RUN)
@@ -120,31 +171,7 @@ class Job:
 
     def _mapped(self, rows: int) -> None:
         self._done += rows
-        self._progress("Mapping", self._done, self._rows)
-
-    def _fit(self, stored: Fit | None) -> Fit | None:
-        """Any fit gives the same pairs, so where the index has none that suits, one is made for this job."""
-        metric = self._metric
-        samples = [
-            [decode(value) for _, value in it]
-            for decode, it in zip(self._decoders, self._samples, strict=True)
-        ]
-        if isinstance(metric, FixedLength):
-            lengths = [metric.commonest_length(sample) for sample in samples]
-            if len(set(filter(None, lengths))) > 1:
-                first, second = (index.name for index in self._indexes)
-                raise InputError(
-                    f'The values of "{first}" have the length {lengths[0]}, but those of "{second}" have '
-                    f"{lengths[1]}: pair indexes of like values."
-                )
-        if stored and metric.suits(stored, samples[0]):
-            return stored
-        if metric.geometry == "none" or (metric.geometry and self._rows < FEWEST_FITTED):
-            return None
-        with suppress(GeometryError):
-            fitting = metric.fit(Sample(samples[0], self._rows), self._indexes[0].method)
-            return fitting.fit(samples[0]) if fitting else None
-        return None
+        self._progress("Mapping", self._done, sum(self._rows))
 
     def _refine(self, left: Chunk, right: Chunk, candidates: Integers) -> Iterator[tuple[Floats, Integers]]:
         step = max(16, REFINED_BYTES // left.rows[:1].nbytes)

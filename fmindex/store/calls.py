@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Executable, Result, select
 
+from fmindex import limits
 from fmindex.errors import InputError
 from fmindex.mapping.base import Probes
 from fmindex.store import selects
@@ -41,6 +42,7 @@ class Calls:
     def search(self, connection: Connection, request: Request) -> tuple[Iterable[tuple[Any, float]], Report]:
         """The whole search, in one statement."""
         rows = list(connection.execute(*self._search(request)).all())
+        limits.require_matches(len(rows) - request.explaining)
         report = _checked(rows.pop().report) if rows and rows[-1].report else {}
         return map(itemgetter(0 if self._width == 1 else slice(self._width), self._width), rows), report
 
@@ -101,9 +103,9 @@ class Calls:
 
     def _search(self, request: Request) -> tuple[Executable, Parameters]:
         if request.kept is None:
-            statement = selects.rendered(self._declared, "index/calls.sql", "search")
+            statement = selects.rendered(self._declared, "index/calls.sql", "search", True)
             return statement, selects.parameters(self._declared, request)
-        found = selects.found(self._declared, request)
+        found = selects.found(self._declared, request, fetched=True)
         return select(found).order_by(found.c.distance, *found.c[: self._width]), {}
 
     def _candidates(self, request: Request, parameters: Parameters) -> tuple[Executable, Parameters]:

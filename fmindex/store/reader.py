@@ -15,6 +15,7 @@ from fmindex.mapping.base import Images
 from fmindex.store import binary, values
 from fmindex.store.definition import Definition
 from fmindex.store.layout import Layout
+from fmindex.store.tables import Range
 
 SAMPLE_BYTES = 96 << 20
 FEWEST_SAMPLED = 128
@@ -73,10 +74,12 @@ def sample(
 
 
 def batches(
-    connection: Connection, definition: Definition, pending_only: bool, size: int
+    connection: Connection, definition: Definition, pending_only: bool, size: int, keys: Range | None = None
 ) -> Generator[Batch, None, None]:
     decode = decoder(connection, definition)
-    for rows in in_batches(copy_out(connection, definition.sql("index/upkeep.sql").rows(pending_only)), size):
+    for rows in in_batches(
+        copy_out(connection, definition.sql("index/upkeep.sql").rows(pending_only, keys)), size
+    ):
         yield Batch(
             [decode(value) for value, _ in rows if value is not None],
             [key for value, key in rows if value is not None],

@@ -99,13 +99,18 @@ def parameters(declared: Declaration, request: Request) -> Parameters:
     }
 
 
-def found(declared: Declaration, request: Request) -> Subquery:
-    """The matches, in no order: k1, k2 and so on, distance, and in a row of its own any report."""
+def found(declared: Declaration, request: Request, fetched: bool = False) -> Subquery:
+    """The matches, in no order: k1, k2 and so on, distance, and in a row of its own any report.
+
+    If all are to be `fetched`, they stop just past the limit.
+    """
     values = parameters(declared, request)
     if request.kept is None:
-        sql = rendered(declared, "index/calls.sql", "search")
+        sql = rendered(declared, "index/calls.sql", "search", fetched)
     else:
-        sql = rendered(declared, "index/kept.sql", "search", request.k is not None, request.after is not None)
+        sql = rendered(
+            declared, "index/kept.sql", "search", request.k is not None, request.after is not None, fetched
+        )
         del values["exact"]  # such a search is exact anyway
         values |= {"after": request.after.distance} if request.after else {}
     return subquery(sql, values, len(declared.key), ("distance", "report"), request)

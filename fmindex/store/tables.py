@@ -12,6 +12,13 @@ from fmindex.store.definition import Definition
 from fmindex.store.session import run
 
 
+class Range(NamedTuple):
+    """Of keys, as text. None stands for no edge."""
+
+    after: tuple[str, ...] | None
+    last: tuple[str, ...] | None
+
+
 class Row(NamedTuple):
     side: int  # which of the tables it is from
     rank: int  # by key, in the server's order
@@ -21,9 +28,13 @@ class Row(NamedTuple):
 
 
 def rows(
-    connection: Connection, indexes: Sequence[Definition], expected: str | None, fit: str | None
+    connection: Connection,
+    indexes: Sequence[Definition],
+    expected: str | None,
+    fit: str | None,
+    ranges: Sequence[Range | None] = (None, None),
 ) -> Generator[Row, None, None]:
-    """The rows that have a value. With `fit`, those of the first table bring their images under that fit."""
+    """The rows that have a value. With `fit`, those of the first index bring their images under that fit."""
     keys = [index.names.keys for index in indexes]
     parts = []
     for side, index in enumerate(indexes):
@@ -33,7 +44,9 @@ def rows(
             raise InputError(problem)
         before, after = ([key for own in others for key in own] for others in (keys[:side], keys[side + 1 :]))
         source = renamed and renamed.replace(":", "\\:")  # or it would be taken for a parameter
-        parts.append(sql.rows(source, side, before, after, fit is not None and not side))
+        parts.append(
+            sql.rows(source, side, before, after, fit is not None and index == indexes[0], ranges[side])
+        )
     places = [slice(0, len(keys[0])), slice(len(keys[0]), None)]
     with streamed(connection, text(" UNION ALL ".join(parts)), {"fit": fit}) as result:
         for side, rank, value, image, *all_keys in result:

@@ -10,6 +10,7 @@ from jinja2 import Environment, FileSystemBytecodeCache, PackageLoader, StrictUn
 from jinja2.bccache import Bucket
 from platformdirs import user_cache_path
 
+from fmindex import limits
 from fmindex.mapping import euclidean, products, sums
 from fmindex.mapping.base import BOX_AXES, FAR, HEAD_AXES
 from fmindex.metrics import haversine, jaccard
@@ -25,6 +26,7 @@ FUNCTIONS = (
 )
 # What SQL shares with its twins in Python.
 CONSTANTS = {
+    "limits": limits,
     "far": FAR,
     "head_axes": HEAD_AXES,
     "box_axes": BOX_AXES,

@@ -11,6 +11,12 @@ from fmindex.store import catalog, objects, reader, templates
 from fmindex.store.definition import Definition
 from fmindex.store.session import run, run_script, set_locally
 
+SETTINGS = {
+    "search_path": "pg_catalog, pg_temp",
+    "jit": "off",
+    "extra_float_digits": "1",
+}
+
 
 class Due(NamedTuple):
     pending: int
@@ -24,6 +30,7 @@ class Due(NamedTuple):
     rewired: bool
     rewritten: bool
     pivot_changed: bool
+    image_changed: bool
     last_segment: int
     last_id: int
 
@@ -51,9 +58,6 @@ class Upkeep:
 
     def due(self) -> Due:
         return Due(**run(self.connection, self._sql.due()).mappings().one())
-
-    def take_in_parts(self) -> None:
-        run_script(self.connection, self._sql.take_in_parts())
 
     def count(self) -> tuple[int, int]:
         """The table's rows, and those whose value is not NULL."""
@@ -102,6 +106,16 @@ class Upkeep:
         run(self.connection, self._sql.update_fit(), pruning=pruning, **counts)
 
 
+def attach(engine: Engine, name: str, wait: bool) -> Definition | None:
+    """Catch up with the table and its new partitions. None if it is gone."""
+    with transaction(engine) as connection:
+        set_up(connection)
+        if definition := objects.attach(connection, name, wait):
+            require_all_rows(connection)
+            run_script(connection, definition.sql("index/upkeep.sql").take_in_parts())
+        return definition
+
+
 @contextmanager
 def snapshot(engine: Engine, definition: Definition) -> Iterator[Upkeep]:
     """The log entries that this transaction sees are those of the writes that it sees.
@@ -112,7 +126,8 @@ def snapshot(engine: Engine, definition: Definition) -> Iterator[Upkeep]:
     with transaction(engine, "REPEATABLE READ") as connection:
         objects.lock(connection, definition)
         run(connection, templates.fixed("source.sql").lock(definition.names.table, "ACCESS SHARE"))
-        _set_up(connection)
+        set_up(connection)
+        require_all_rows(connection)
         entry = catalog.entry(connection, definition.name)
         if entry.definition != definition or not objects.is_wired(connection, entry):
             raise ServerError(f'The table of "{definition.name}" was altered just now: run reindex again.')
@@ -120,11 +135,18 @@ def snapshot(engine: Engine, definition: Definition) -> Iterator[Upkeep]:
 
 
 @contextmanager
-def reading(engine: Engine) -> Iterator[Connection]:
+def reading(engine: Engine, all_rows: bool = True) -> Iterator[Connection]:
     """One snapshot, which holds up no job."""
     with transaction(engine, "REPEATABLE READ") as connection:
-        _set_up(connection)
+        set_up(connection)
+        if all_rows:
+            require_all_rows(connection)
         yield connection
+
+
+def is_untidy(engine: Engine, definition: Definition) -> bool:
+    with transaction(engine) as connection:
+        return bool(run(connection, definition.sql("index/upkeep.sql").is_untidy()).scalar())
 
 
 def tidy(engine: Engine, definition: Definition) -> None:
@@ -151,7 +173,12 @@ def tidy(engine: Engine, definition: Definition) -> None:
         vacuum(shorten=True)
 
 
-def _set_up(connection: Connection) -> None:
-    set_locally(connection, "row_security", "off")  # an error, in place of a fit on some of the rows
-    set_locally(connection, "jit", "off")
-    set_locally(connection, "extra_float_digits", "1")
+def require_all_rows(connection: Connection) -> None:
+    """Under row-level security, statements now fail where they would have seen only some rows."""
+    set_locally(connection, "row_security", "off")
+
+
+def set_up(connection: Connection) -> None:
+    for name, value in SETTINGS.items():
+        set_locally(connection, name, value)
+    run(connection, templates.fixed("database.sql").watch_the_client())

@@ -1,10 +1,10 @@
 {# What Python sends for a search. #}
 {% import "index/parts.sql" as p with context %}
 
-{% macro search() -%}
+{% macro search(fetched=false) -%}
 SELECT * FROM {{ ix.own("search") }}(
     :metric, {{ p.sent(":expected", "jsonb") }}, CAST(:query AS text), NULL, :radius, :k, :exact, :explaining
-)
+){{ " LIMIT " ~ (limits.MATCHES + 2) if fetched }}
 {%- endmacro %}
 
 {# Of a user's SQL function: each value is sent once, and `lefts` and `rights` say which go together. #}

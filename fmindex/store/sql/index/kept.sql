@@ -17,7 +17,7 @@
 END)
 {%- endmacro %}
 
-{% macro search(for_nearest, paged) %}
+{% macro search(for_nearest, paged, fetched) %}
 {# A key that repeats must not count its rows twice. #}
 {% set seeds %}(
     SELECT s.* FROM (
@@ -79,5 +79,5 @@ LATERAL (
             )) WHERE asked.problem IS NOT NULL OR :explaining
         ) found
     ) found
-) found ({{ p.keys() }}, distance, report)
+) found ({{ p.keys() }}, distance, report){{ " LIMIT " ~ (limits.MATCHES + 2) if fetched }}
 {% endmacro %}

@@ -20,6 +20,20 @@
     record_lt(ROW({{ collated(a ~ ".#") }}), ROW({{ collated(b ~ ".#") }}))
 {%- endmacro %}
 
+{# A comparison of rows takes all its operators from one schema, so ranges go by the first keys that share one. #}
+{% set alike = namespace(keys=[]) %}
+{% for key in ix.keys if key.equals == ix.keys[0].equals and key.alias == "k" ~ (alike.keys | length + 1) %}
+{% set alike.keys = alike.keys + [key] %}
+{% endfor %}
+{% set range_keys = alike.keys %}
+
+{% macro in_range(row, range) -%}
+    true{% for operator, edge in ([(">", range.after), ("<=", range.last)] if range else []) if edge %}
+ AND ({% for key in range_keys %}{{ row }}.{{ key.alias }}{{ ", " if not loop.last }}{% endfor %}) {{ ix.keys[0].equals[:-2] }}{{ operator }})
+    ({% for key in range_keys %}CAST({{ edge[loop.index0] | literal }} AS {{ key.type }}){{ ", " if not loop.last }}{% endfor %})
+    {%- endfor %}
+{%- endmacro %}
+
 {% macro source_columns() -%}
     t.{{ ix.value.name }} AS value{% for key in ix.keys %}, t.{{ key.name }} AS {{ key.alias }}{% endfor %}
 {%- endmacro %}

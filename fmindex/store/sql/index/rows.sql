@@ -14,7 +14,7 @@ SELECT t.{{ column | name }}::text{% for key in ix.keys %}, t.{{ key.name }}{% e
 
 {# The keys have `before` and `after` them the NULLs of another table's. Where mapping is costly, a row brings its
    image under the fit `:fit`, if it surely has one. #}
-{% macro rows(renamed, side, before, after, with_images) -%}
+{% macro rows(renamed, side, before, after, with_images, range) -%}
 {% set stored %}(
     SELECT min(b.cubes) FROM (
         SELECT encode(array_send(ARRAY[f.heads[array_position(f.ids, i.id)], i.image]), 'hex') AS cubes
@@ -30,5 +30,5 @@ SELECT {{ side }} AS side, dense_rank() OVER (ORDER BY {{ p.keys("s.#") }}) AS r
        {% endif %} AS image,
        {% for key in before %}NULL::{{ key.type }}, {% endfor %}{{ p.keys("s.#") }}{% for key in after %}, NULL::{{ key.type }}{% endfor %}
 
-FROM {{ "(" ~ renamed ~ ")" if renamed else p.source() }} s WHERE num_nulls(s.value) = 0
+FROM {{ "(" ~ renamed ~ ")" if renamed else p.source() }} s WHERE num_nulls(s.value) = 0 AND {{ p.in_range("s", range) }}
 {%- endmacro %}

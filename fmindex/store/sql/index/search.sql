@@ -30,7 +30,10 @@ BEGIN ATOMIC
         {%- if among and ix.keys | length == 1 %}, coalesce($3, '{}')
         {%- elif among %}, {{ p.keys("ARRAY(SELECT a.# FROM unnest($3) a)") }}{% endif %}
 
-    ) s WHERE s.report IS NULL OR fmindex.refuse(s.report);
+    ) s WHERE (s.report IS NULL OR fmindex.refuse(s.report))
+    {%- if metric.reads == "text" %} AND CASE WHEN length($1) > {{ limits.LENGTH }} THEN fmindex.refuse(jsonb_build_object(
+        'problem', 'The query has ' || length($1) || ' characters, and the limit is {{ limits.LENGTH }}: cut it.'
+    )) ELSE true END{% endif %};
 END;
 {% endmacro %}
 

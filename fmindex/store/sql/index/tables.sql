@@ -37,11 +37,18 @@ ALTER TABLE {{ ix.own("piece") }} ALTER ids SET STORAGE PLAIN, ALTER words SET S
 CREATE TABLE {{ ix.own("unusable") }} (may_match boolean, {{ key_columns }});
 CREATE INDEX {{ ix.local("unusable_set") }} ON {{ ix.own("unusable") }} (may_match) WHERE may_match;
 
-CREATE TABLE {{ ix.own("pivot") }} (number int, value {{ ix.value.type }}, {{ key_columns }});
+CREATE TABLE {{ ix.own("pivot") }} (number int CONSTRAINT {{ ix.local("pivot_id") }} PRIMARY KEY, value {{ ix.value.type }}, {{ key_columns }});
 
-{# The mapping's numbers, and its axes again in the form that SQL can multiply. #}
-CREATE TABLE {{ ix.own("parameter") }} (name text, shape int[], numbers float8[]);
-CREATE TABLE {{ ix.own("axis") }} (number int, part int, slice {{ cube }}.cube);
+{# The mapping's numbers, and its axes again in the form that SQL can multiply. The keys keep a restore of data
+   alone from adding a second fit to this one. #}
+CREATE TABLE {{ ix.own("parameter") }} (name text CONSTRAINT {{ ix.local("parameter_id") }} PRIMARY KEY, shape int[], numbers float8[]);
+CREATE TABLE {{ ix.own("axis") }} (number int, part int, slice {{ cube }}.cube, CONSTRAINT {{ ix.local("axis_id") }} PRIMARY KEY (number, part));
+
+{# ANALYZE leaves the statistics of an emptied table as they were, and they would keep the values of deleted rows. #}
+{% for table, columns in [("pending", p.keys()), ("unusable", p.keys()), ("pivot", "value, " ~ p.keys()), ("parameter", "numbers"), ("axis", "slice")] %}
+ALTER TABLE {{ ix.own(table) }} {% for column in columns.split(", ") %}ALTER {{ column }} SET STATISTICS 0{{ ", " if not loop.last }}{% endfor %};
+{% endfor %}
+ALTER TABLE {{ ix.own("pending") }} {{ p.keys("ALTER # SET (n_distinct = -1)") }};
 
 {# Under a publication of all tables, a DELETE needs a replica identity. #}
 {% for table in tables %}
@@ -56,11 +63,11 @@ CREATE VIEW {{ ix.own("leaves") }} AS
 SELECT l.id, l.box, l.ids, l.heads FROM (SELECT * FROM {{ ix.own("leaf") }}) l WHERE fmindex.may_read({{ ix.name }});
 GRANT SELECT ON {{ ix.own("leaves") }} TO PUBLIC;
 
-{# Writers run this through the triggers. They cannot call it themselves, as they cannot use its schema. #}
-CREATE FUNCTION {{ ix.log }}({{ p.keys("@") }}) RETURNS boolean
-SECURITY DEFINER LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $body$
-BEGIN
+{# Writers run this through the triggers. They cannot call it themselves, as they cannot use its schema. Its body is bound
+   to the log, so whoever drops that drops the triggers too, and no write fails. #}
+CREATE FUNCTION {{ ix.log }}({{ p.keys("@") }}) RETURNS boolean SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+BEGIN ATOMIC
     INSERT INTO {{ ix.own("pending") }} VALUES ({% for key in ix.keys %}${{ loop.index }}{{ ", " if not loop.last }}{% endfor %});
-    RETURN false;
-END $body$;
+    SELECT false;
+END;
 GRANT EXECUTE ON FUNCTION {{ ix.log }} TO PUBLIC;

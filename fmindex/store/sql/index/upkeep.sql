@@ -24,6 +24,7 @@ SELECT (SELECT count(*) FROM (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("pen
        NOT f.wiring <@ fmindex.wiring(e) AS rewired,
        NOT f.files <@ fmindex.files(e.relation) AS rewritten,
        EXISTS (SELECT FROM {{ ix.own("pivot") }} v WHERE {{ is_pending("v") }}) AS pivot_changed,
+       EXISTS (SELECT FROM {{ ix.own("image") }} i WHERE {{ is_pending("i") }}) AS image_changed,
        coalesce(f.last_segment, 0) AS last_segment, coalesce((SELECT max(id) FROM {{ ix.own("image") }}), 0) AS last_id
 FROM fmindex.catalog e LEFT JOIN fmindex.fit f USING (name) WHERE e.name = {{ ix.name }}
 {% endmacro %}
@@ -32,15 +33,16 @@ FROM fmindex.catalog e LEFT JOIN fmindex.fit f USING (name) WHERE e.name = {{ ix
 {% macro take_in_parts() %}
 DO $body$
 DECLARE
-    parts oid[];
+    now record;
 BEGIN
-    SELECT fmindex.unwatched(e, f.wiring) INTO parts FROM fmindex.catalog e JOIN fmindex.fit f USING (name)
-    WHERE e.name = {{ ix.name }} AND f.wiring <@ fmindex.wiring(e) AND f.files <@ fmindex.files(e.relation);
-    IF parts <> '{}' THEN
+    {# The parts are listed last, so that they take in any that comes meanwhile. #}
+    SELECT w.wiring, w.files, fmindex.unwatched(e, f.wiring) AS parts INTO now
+    FROM fmindex.catalog e JOIN fmindex.fit f USING (name), LATERAL (SELECT fmindex.wiring(e), fmindex.files(e.relation) OFFSET 0) w
+    WHERE e.name = {{ ix.name }} AND f.wiring <@ w.wiring AND f.files <@ fmindex.files(e.relation);
+    IF now.parts <> '{}' THEN
         EXECUTE $sql$INSERT INTO {{ ix.own("pending") }} SELECT {{ p.keys("s.#") }}
-                     FROM (SELECT {{ p.source_columns() }} FROM {{ ix.table }} t WHERE $sql$ || fmindex.in_parts(parts) || ') s';
-        UPDATE fmindex.fit f SET wiring = fmindex.wiring(e), files = fmindex.files(e.relation)
-        FROM fmindex.catalog e WHERE e.name = f.name AND f.name = {{ ix.name }};
+                     FROM (SELECT {{ p.source_columns() }} FROM {{ ix.table }} t WHERE $sql$ || fmindex.in_parts(now.parts) || ') s';
+        UPDATE fmindex.fit SET wiring = now.wiring, files = now.files WHERE name = {{ ix.name }};
     END IF;
 END $body$;
 {% endmacro %}
@@ -90,12 +92,24 @@ COPY (
 ) TO STDOUT (FORMAT binary)
 {% endmacro %}
 
-{% macro rows(pending_only) %}
+{% macro rows(pending_only, range=none) %}
 COPY (
     SELECT {{ wire("s.value") }}, {{ p.keys("s.#") }} FROM {{ p.source() }} s
-    WHERE {{ is_pending("s") if pending_only else has_key("s") }}
+    WHERE {{ is_pending("s") if pending_only else has_key("s") }} AND {{ p.in_range("s", range) }}
 ) TO STDOUT (FORMAT binary)
 {% endmacro %}
+
+{# Every so many keys, as text. #}
+{% macro cuts(pending_only) %}
+SELECT {% for key in p.range_keys %}to_jsonb(s.{{ key.alias }}) ->> 0{{ ", " if not loop.last }}{% endfor %} FROM (
+    SELECT {{ p.keys("s.#") }}, row_number() OVER (ORDER BY {{ p.keys("s.#") }}) AS place
+    FROM {{ "(SELECT DISTINCT " ~ p.keys() ~ " FROM " ~ ix.own("pending") ~ ")" if pending_only else p.source() }} s WHERE {{ has_key("s") }}
+) s WHERE mod(s.place, :size) = 0 ORDER BY s.place
+{% endmacro %}
+
+{% macro is_restricted() %}SELECT row_security_active(relation) FROM fmindex.locate({{ ix.name }}){% endmacro %}
+
+{% macro has_null_keys() %}SELECT EXISTS (SELECT FROM {{ p.source() }} s WHERE {{ p.keys("s.# IS NULL", " OR ") }}){% endmacro %}
 
 {% macro cubes(head, image) %}array_remove(ARRAY[{{ head }}, {{ image }}], NULL){% endmacro %}
 
@@ -246,6 +260,14 @@ UPDATE fmindex.fit SET
     unmeasured_rows = CASE WHEN CAST(:pruning AS float8) IS NULL THEN unmeasured_rows + :changed ELSE 0 END,
     segments = (SELECT count(DISTINCT segment) FROM {{ ix.own("leaf") }}), last_segment = :last_segment
 WHERE name = {{ ix.name }}
+{% endmacro %}
+
+{# Whether the last job failed, or died between its fit and the record of its run. Either leaves dead rows. #}
+{% macro is_untidy() %}
+SELECT EXISTS (
+    SELECT FROM fmindex.fit f LEFT JOIN fmindex.run r USING (name)
+    WHERE f.name = {{ ix.name }} AND (r.error IS NULL AND r.ended_at >= f.fitted_at) IS NOT TRUE
+)
 {% endmacro %}
 
 {# The tables that are far longer than their rows need, and how many pages would do. A leaf may need a whole one. #}

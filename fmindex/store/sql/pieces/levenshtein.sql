@@ -3,12 +3,12 @@
 {# Which letters are there, and which twice. An edit sets at most one of these bits, and clears at most one. #}
 {% macro word(text) -%}
 (SELECT coalesce(bit_or(int8 '1' << l.slot | CASE WHEN l.times > 1 THEN int8 '1' << (l.slot + 32) ELSE 0 END), 0) FROM (
-    SELECT ascii(letter) % 32 AS slot, count(*) AS times FROM (SELECT unnest(string_to_array({{ text }} COLLATE "C", NULL))) u (letter) GROUP BY 1
+    SELECT ascii(letter) % 32 AS slot, count(*) AS times FROM (SELECT unnest(string_to_array(left({{ text }}, {{ limits.LENGTH }}) COLLATE "C", NULL))) u (letter) GROUP BY 1
 ) l)
 {%- endmacro %}
 
 {% macro piece(text, length, shift) -%}
-    hashtextextended(substr({{ text }}, place * {{ length }} / 3 + 1 + {{ shift }}, (place + 1) * {{ length }} / 3 - place * {{ length }} / 3) COLLATE "C", 3 * {{ length }} + place)
+    hashtextextended(substr({{ text }}, (place::int8 * {{ length }} / 3)::int + 1 + {{ shift }}, ((place + 1)::int8 * {{ length }} / 3 - place::int8 * {{ length }} / 3)::int) COLLATE "C", 3::int8 * {{ length }} + place)
 {%- endmacro %}
 
 {% macro pieces(value) -%}
@@ -24,7 +24,8 @@ FROM (SELECT {{ value }}::text, {{ word(value ~ "::text") }} OFFSET 0) t (text, 
 {# Some whole piece has at most `place` edits before it, and at most edits − place after it (Li and others, 2011). #}
 {% macro sharing() -%}
     generate_series(greatest(length(query) - edits, 0), length(query) + edits) own,
-    LATERAL (SELECT greatest(length(query) - own, 0), greatest(own - length(query), 0) OFFSET 0) row_is (shorter, longer),
+    LATERAL (SELECT least(own, {{ limits.LENGTH }}) - least(length(query), {{ limits.LENGTH }})) d (gap),
+    LATERAL (SELECT greatest(-d.gap, 0), greatest(d.gap, 0) OFFSET 0) row_is (shorter, longer),
     LATERAL (
         SELECT unnest(l.ids) AS id, unnest(l.words) AS word FROM {{ ix.own("piece") }} l WHERE l.piece = ANY (ARRAY(
             SELECT {{ piece("query", "own", "shift") }} FROM generate_series(0, edits) place, generate_series(-place, place) shift

@@ -19,7 +19,7 @@ CREATE OR REPLACE FUNCTION fmindex.zero() RETURNS {{ cube }}.cube {{ pure }} RET
 
 {# The twin of Mapping.reach. `terms` are the unit and the polynomial, and `length` is that of the query's head. #}
 CREATE OR REPLACE FUNCTION fmindex.reach(terms float8[], length float8, radius float8) RETURNS float8
-{{ pure }} STRICT LANGUAGE plpgsql AS $body$
+{{ pure }} STRICT LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
     steps float8 := least(radius, 1e30 * terms[1]);
     own float8 := 0;

@@ -39,7 +39,7 @@ CREATE OR REPLACE FUNCTION fmindex.bit_length(v {{ type }}) RETURNS int {{ pure 
 CREATE OR REPLACE FUNCTION fmindex.jaccard(v varbit, q varbit) RETURNS float8 {{ pure }}
 RETURN CASE WHEN length(v) = length(q) THEN bit_count(v # q) / float8(greatest(bit_count(v | q), 1)) END;
 
-CREATE OR REPLACE FUNCTION fmindex.jaccard(v text[], q text[]) RETURNS float8 {{ pure }} STRICT LANGUAGE plpgsql AS $body$
+CREATE OR REPLACE FUNCTION fmindex.jaccard(v text[], q text[]) RETURNS float8 {{ pure }} STRICT LANGUAGE plpgsql {{ fixed_path }} AS $body$
 BEGIN
     RETURN (
         SELECT count(*) FILTER (WHERE m.sides < 3) / float8(greatest(count(*), 1)) FROM (
@@ -53,7 +53,7 @@ END $body$;
 CREATE OR REPLACE FUNCTION fmindex.dense(v varbit) RETURNS float8[] {{ pure }} RETURN string_to_array(v::text, NULL)::int2[];
 
 {# The twin of metrics/jaccard.py: how many members fall in each bucket. #}
-CREATE OR REPLACE FUNCTION fmindex.dense(v text[]) RETURNS float8[] {{ pure }} LANGUAGE plpgsql AS $body$
+CREATE OR REPLACE FUNCTION fmindex.dense(v text[]) RETURNS float8[] {{ pure }} LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
     counts float8[] := array_fill(0, ARRAY[{{ buckets }}]);
     digest bytea;

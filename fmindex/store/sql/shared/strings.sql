@@ -4,7 +4,7 @@
    the last finished row, and `corner` its value just left of column `first`. Cells more than `most` off
    the diagonal cannot be on a path that short, so they are skipped, and overstated. #}
 CREATE OR REPLACE FUNCTION fmindex.long_levenshtein(a text, b text, most int) RETURNS int
-IMMUTABLE STRICT PARALLEL SAFE LANGUAGE plpgsql AS $body$
+IMMUTABLE STRICT PARALLEL SAFE LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
     short text[]; long text[]; steps int[];
     first int := 1; last int; corner int := 0; cell int; lowest int; height int;

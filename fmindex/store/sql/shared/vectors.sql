@@ -14,13 +14,13 @@
     IF array_position(v, NULL) IS NOT NULL THEN RETURN NULL; END IF;
 {% endmacro %}
 
-CREATE OR REPLACE FUNCTION fmindex.length(v float8[]) RETURNS float8 {{ pure }} LANGUAGE plpgsql AS $body$
+CREATE OR REPLACE FUNCTION fmindex.length(v float8[]) RETURNS float8 {{ pure }} LANGUAGE plpgsql {{ fixed_path }} AS $body$
 BEGIN
     RETURN (SELECT sqrt(sum(u.x * u.x)) FROM (SELECT unnest(v) AS x) u WHERE abs(u.x) >= 1e-150);
 END $body$;
 
 {# v at length 1. A vector that is too short to have a direction gives zeros. #}
-CREATE OR REPLACE FUNCTION fmindex.direction(v float8[]) RETURNS float8[] {{ pure }} LANGUAGE plpgsql AS $body$
+CREATE OR REPLACE FUNCTION fmindex.direction(v float8[]) RETURNS float8[] {{ pure }} LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
     length float8 := coalesce(fmindex.length(v), 1);
 BEGIN
@@ -29,7 +29,7 @@ END $body$;
 
 {% for norm, total, least in [("l1", "coalesce(sum(abs(u.a - u.b)), 0)", 0), ("l2", "sqrt(coalesce(sum((u.a - u.b) * (u.a - u.b)), 0))", "1e-160")] %}
 CREATE OR REPLACE FUNCTION fmindex.{{ norm }}_distance(v anyarray, q float8[]) RETURNS float8
-{{ pure }} LANGUAGE plpgsql AS $body$
+{{ pure }} LANGUAGE plpgsql {{ fixed_path }} AS $body$
 BEGIN
     {{ require_shape() }}
     {# The query is rounded as the column is, and no sum of squares of float32 leaves the range of float64. #}
@@ -50,7 +50,7 @@ END $body$;
 {# Each gives up with some number above `most` as soon as the distance is known to be there. #}
 {% for norm, added, so_far in [("l1", "part", "total"), ("l2", "part * part", "sqrt(total)")] %}
 CREATE OR REPLACE FUNCTION fmindex.{{ norm }}_estimate(v anyarray, q float8[], slices {{ cube }}.cube[], most float8)
-RETURNS float8 {{ pure }} LANGUAGE plpgsql AS $body$
+RETURNS float8 {{ pure }} LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
     start int := array_lower(v, 1);
     part float8;
@@ -71,7 +71,7 @@ END $body$;
 {# Near 0, where 1 − cos would cancel, it is half the squared chord, from differences.
    Elsewhere the quotient is as precise, and gives right angles exactly. #}
 CREATE OR REPLACE FUNCTION fmindex.cosine_distance(v anyarray, q float8[]) RETURNS float8
-{{ pure }} LANGUAGE plpgsql AS $body$
+{{ pure }} LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
     vq float8; vv float8; qq float8; largest float8; lengths float8; chord float8;
 BEGIN
@@ -91,7 +91,7 @@ BEGIN
 END $body$;
 
 CREATE OR REPLACE FUNCTION fmindex.inner_product_distance(v anyarray, q float8[]) RETURNS float8
-{{ pure }} LANGUAGE plpgsql AS $body$
+{{ pure }} LANGUAGE plpgsql {{ fixed_path }} AS $body$
 BEGIN
     {{ require_shape() }}
     IF NOT {{ in_range("v", "1e75") }} THEN RETURN NULL; END IF;
@@ -108,7 +108,7 @@ END $body$;
 ] %}
 CREATE OR REPLACE FUNCTION fmindex.{{ metric }}_estimate(
     v anyarray, q float8[], slices {{ cube }}.cube[], size float8, most float8
-) RETURNS float8 {{ pure }} LANGUAGE plpgsql AS $body$
+) RETURNS float8 {{ pure }} LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
     start int := array_lower(v, 1);
     slice fmindex.cube;
@@ -134,7 +134,7 @@ END $body$;
 
 {# Latitude and longitude, in degrees. #}
 CREATE OR REPLACE FUNCTION fmindex.haversine(v float8[], q float8[]) RETURNS float8 IMMUTABLE PARALLEL SAFE
-LANGUAGE plpgsql AS $body$
+LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
     up float8; across float8;
 BEGIN
