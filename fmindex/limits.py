@@ -3,6 +3,7 @@
 from fmindex.errors import InputError
 
 LENGTH = 65_536  # numbers in a vector or a series, bits in a string of them, or characters in a query
+TEXT = 10_000_000  # characters in a row whose edit distance the server must compute
 MATCHES = 5_000_000  # of one search, which come as a list
 PAIRS = 100_000_000  # of one job, which wait in a temporary file
 LINE = 16_000_000  # characters in a line of a file

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from fmindex.mapping.base import Floats, Images, Mask
 from fmindex.mapping.projection import Projection
 from fmindex.mapping.sums import Sums
 from fmindex.metrics.base import Fit, Fitting, Metric, Rows, Sample
+
+NUMBERS_AT_ONCE = 1 << 20
 
 
 class FixedLength(Metric):
@@ -50,8 +52,10 @@ class FixedLength(Metric):
     def map(self, fit: Fit, values: Sequence[Any]) -> tuple[Mask, Images]:
         length = self.length_for(fit)
         usable, rows = self.usable_of(values, length)
-        return usable, fit.mapping.map(
-            self.points(rows, length) if usable.any() else np.empty((0, _width(fit)))
+        step = rows_at_once(length)
+        parts = (self.points(rows[start : start + step], length) for start in range(0, len(rows), step))
+        return usable, Images.joined(
+            [fit.mapping.map(it) for it in chain([np.empty((0, _width(fit)))], parts)]
         )
 
     def scan(self, query: Any, values: Sequence[Any]) -> Floats:
@@ -71,6 +75,10 @@ class FixedLength(Metric):
         rows = self.pack(list(compress(values, usable)))
         usable[usable] = defined = self.usable(rows)
         return usable, rows if defined.all() else rows[defined]
+
+
+def rows_at_once(length: int) -> int:
+    return NUMBERS_AT_ONCE // length + 1
 
 
 def _width(fit: Fit) -> int:

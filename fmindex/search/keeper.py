@@ -76,12 +76,13 @@ class Keeper:
 
     def _read(self, connection: Connection, stored: fits.StoredFit, held: Held | None) -> Held | None:
         parts, rows = (held.parts, held.rows) if held else ((), self.statements.count(connection))
-        if isinstance(self._metric, VectorMetric) and rows * self._metric.length_for(stored.fit) > self._room:
+        length = self._metric.length_for(stored.fit) if isinstance(self._metric, VectorMetric) else 1
+        if rows * length > self._room:
             return None
         is_array = self._definition.source.value.type.is_array
         empty = off_the_loop(connection, lambda: new_summary(self._metric, stored.fit, is_array))
         after, also = (held.version, held.unsure) if held else (None, [])
-        with self.statements.rows(connection, after, also, most_fetched(rows)) as found:
+        with self.statements.rows(connection, after, also, most_fetched(rows), length) as found:
             if found is None or not found[0].fit.startswith(stored.id) or (after and found[0] < after):
                 return None
             read = summarise(connection, found[1], empty, self._room - sum(part.bytes for part in parts))

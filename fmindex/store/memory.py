@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Connection, TextClause
 
+from fmindex.metrics.fixed import rows_at_once
 from fmindex.store import selects
 from fmindex.store.calls import streamed
 from fmindex.store.definition import Definition
@@ -97,16 +98,22 @@ class Statements:
 
     @contextmanager
     def rows(
-        self, connection: Connection, after: Version | None, also: Sequence[Key], most_pending: int
+        self,
+        connection: Connection,
+        after: Version | None,
+        also: Sequence[Key],
+        most_pending: int,
+        length: int,
     ) -> Iterator[tuple[Version, Iterator[Batch]] | None]:
         """All rows, or those that were indexed `after` a version and `also` these."""
         statement = selects.rendered(self._definition, "index/memory.sql", "rows", after is not None)
         parameters = {"most_pending": most_pending, "segment": after and after.last_segment} | self._sent(
             also
         )
-        with streamed(connection, statement, parameters, BATCH) as result:
+        size = min(BATCH, rows_at_once(length))
+        with streamed(connection, statement, parameters, size) as result:
             first = next(result, None)
-            yield first and (Version.read(first[0]), map(self._batch, result.partitions(BATCH)))
+            yield first and (Version.read(first[0]), map(self._batch, result.partitions(size)))
 
     def _batch(self, found: Sequence[Any]) -> Batch:
         rows = [row for row in found if row[1] is not None]

@@ -51,14 +51,15 @@ END $body$;
 {% macro time_scan() %}
 {% if metric.in_sql and not metric.geometry %}
 {% import "index/refine.sql" as r with context %}
-{% set rows %}(SELECT s.value FROM {{ p.source() }} s LIMIT size) e{% endset %}
+{% set value = "left(s.value, 1000)" if metric.reads == "text" else "s.value" %}
+{% set rows %}(SELECT {{ value }} AS value FROM {{ p.source() }} s LIMIT size) e{% endset %}
 DO $body$
 #variable_conflict use_variable
 DECLARE
     asked record; most float8; size bigint := 8; seen bigint; near bigint; start timestamptz; taken float8;
 BEGIN
     SELECT a.* INTO asked FROM {{ ix.own("image") }} i JOIN {{ p.source() }} s ON {{ p.same_key("s", "i") }},
-    {{ ix.own("prepare") }}({{ metric.name | literal }}, NULL, NULL, {{ twin.m.from_public("s.value") }}, NULL, 1, true) a
+    {{ ix.own("prepare") }}({{ metric.name | literal }}, NULL, NULL, {{ twin.m.from_public(value) }}, NULL, 1, true) a
     WHERE i.id = (SELECT min(id) FROM {{ ix.own("image") }}) LIMIT 1;
     IF NOT FOUND OR asked.problem IS NOT NULL THEN RETURN; END IF;
     most := coalesce((SELECT {{ r.estimate("e.value", "1e160") }} FROM {{ rows }} ORDER BY 1 OFFSET 1 LIMIT 1), 0);

@@ -12,6 +12,9 @@ DECLARE
     step int; j int;
 BEGIN
     IF abs(length(a) - length(b)) > most THEN RETURN most + 1; END IF;
+    IF greatest(length(a), length(b)) > {{ limits.TEXT }} THEN
+        RAISE program_limit_exceeded USING MESSAGE = 'A value has over {{ "{:,}".format(limits.TEXT) }} characters, the limit: search within a radius, or cut it';
+    END IF;
     short := string_to_array(CASE WHEN length(a) <= length(b) THEN a ELSE b END, NULL);
     long := string_to_array(CASE WHEN length(a) <= length(b) THEN b ELSE a END, NULL);
     steps := array_fill(1, ARRAY[cardinality(long)]);
