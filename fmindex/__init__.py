@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from fmindex.index import Index
     from fmindex.metrics.user import check_metric, metric
     from fmindex.orm.declaring import SimilarityIndex
-    from fmindex.search.pairs import Pair
+    from fmindex.pairing.job import Pair
     from fmindex.search.server import Match
 
 __all__ = [
@@ -58,7 +58,7 @@ _LAZY = {
     "Index": "fmindex.index",
     "metric": "fmindex.metrics.user",
     "check_metric": "fmindex.metrics.user",
-    "Pair": "fmindex.search.pairs",
+    "Pair": "fmindex.pairing.job",
     "Match": "fmindex.search.server",
     "add": "fmindex.adding.add",
     "FastMap": "fmindex.analysis.fastmap",

@@ -12,17 +12,18 @@ from fmindex.errors import InputError
 from fmindex.metrics.base import Metric
 from fmindex.metrics.calling import Distance
 from fmindex.metrics.user import UserMetric
+from fmindex.pairing.job import Pair, pairs
+from fmindex.pairing.spread import spread_pairs
 from fmindex.progress import Progress, silent
 from fmindex.reindex.job import Reindexed, reindex
 from fmindex.search import arguments
-from fmindex.search.pairs import Pair, pairs
 from fmindex.search.queries import treated
 from fmindex.search.searches import Searches, require_metric
 from fmindex.search.server import Explanation, Match, Search
-from fmindex.search.spread import spread_pairs
-from fmindex.store import catalog, objects, selects
-from fmindex.store.definition import Declaration, Definition, key_columns
-from fmindex.store.selects import Condition, Request
+from fmindex.store.definitions import catalog, objects
+from fmindex.store.definitions.definition import Declaration, Definition, key_columns
+from fmindex.store.searching import selects
+from fmindex.store.searching.selects import Condition, Request
 from fmindex.store.session import Bind, connected, explained
 from fmindex.verify import Verified, verify
 

@@ -14,12 +14,14 @@ from fmindex.metrics.own import OwnMetric
 from fmindex.progress import Progress
 from fmindex.search.searches import search_for
 from fmindex.search.server import Search
-from fmindex.store import audit, binary, catalog, fits, objects, reader, remote, upkeep
-from fmindex.store.audit import Audited
+from fmindex.store import binary, remote, transactions
+from fmindex.store.definitions import catalog, objects
+from fmindex.store.indexing import audit, fits, reader
+from fmindex.store.indexing.audit import Audited
+from fmindex.store.indexing.upkeep import Upkeep
 from fmindex.store.layout import Layout
-from fmindex.store.selects import Request
+from fmindex.store.searching.selects import Request
 from fmindex.store.session import explained
-from fmindex.store.upkeep import Upkeep
 
 QUERIES = 10
 K = 10
@@ -68,7 +70,7 @@ class Trial:
 
 def verify(engine: Engine, name: str, metric: Metric, progress: Progress) -> Verified:
     metric = metric.tolerant()
-    with explained(f'verify "{name}"'), upkeep.reading(engine) as connection:
+    with explained(f'verify "{name}"'), transactions.reading(engine) as connection:
         entry = catalog.entry(connection, name)
         job = Upkeep(connection, entry.definition)
         if not objects.is_current(connection, entry) or ((due := job.due()).fitted and due.rewired):

@@ -11,7 +11,7 @@ from tests.database import grid_points
 
 WITH_AN_INDEX = [
     "README.md",
-    *(f"docs/{it}.md" for it in ("files", "metrics", "own-distance", "orm", "python", "sql")),
+    *(f"docs/{it}.md" for it in ("deploying", "files", "metrics", "own-distance", "orm", "python", "sql")),
 ]
 
 

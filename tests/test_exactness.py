@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from typer.testing import CliRunner
 
 from fmindex.cli.app import app
-from fmindex.search import chunks, pairs
+from fmindex.pairing import chunks, job
 from tests.cases import CASES
 from tests.database import assert_as_brute_force, item_model
 
@@ -158,7 +158,7 @@ def test_pairs_equal_brute_force(db, case, monkeypatch):
 
     def in_small_parts():
         monkeypatch.setattr(chunks, "CHUNK_BYTES", 100_000)
-        monkeypatch.setattr(pairs, "RUN", 20)
+        monkeypatch.setattr(job, "RUN", 20)
         table.write(20)
 
     def check(couples, answers):

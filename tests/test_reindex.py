@@ -7,7 +7,8 @@ import pytest
 
 import fmindex
 from fmindex.reindex.due import foresee
-from fmindex.store import layout, reader
+from fmindex.store import layout
+from fmindex.store.indexing import reader
 from tests.database import grid_points
 
 POINTS = grid_points(600, length=30)

@@ -14,7 +14,7 @@ from fmindex.errors import InputError
 from fmindex.media import document
 from fmindex.media.document import Words
 from fmindex.media.sheet import Batch, Block
-from fmindex.store import terms
+from fmindex.store.datasets import terms
 
 FITTED_DOCUMENTS = 20_000
 FOLDED_AT_ONCE = 2000

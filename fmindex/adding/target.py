@@ -17,8 +17,9 @@ from fmindex.media.sheet import Batch
 from fmindex.metrics.base import Metric
 from fmindex.metrics.user import UserMetric
 from fmindex.search.searches import require_metric
-from fmindex.store import catalog, upkeep
-from fmindex.store.added import Table
+from fmindex.store import transactions
+from fmindex.store.datasets.added import Table
+from fmindex.store.definitions import catalog
 from fmindex.store.session import explained
 
 FORMS: dict[str, Form] = {
@@ -81,7 +82,7 @@ class Target:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        with explained(f'add to "{self.name}"'), upkeep.transaction(self.engine) as connection:
+        with explained(f'add to "{self.name}"'), transactions.transaction(self.engine) as connection:
             yield connection
 
     @contextmanager

@@ -12,8 +12,8 @@ from alembic.util import DispatchPriority, PriorityDispatchResult, to_list
 
 from fmindex.alembic.operations import CreateSimilarityIndexOp, DropSimilarityIndexOp
 from fmindex.orm.declaring import declared_in
-from fmindex.store import catalog, source
-from fmindex.store.definition import Declaration
+from fmindex.store.definitions import catalog, source
+from fmindex.store.definitions.definition import Declaration
 
 OUR_SCHEMAS = {"fmindex", "fmindex_private"}
 KIND = "similarity_index"  # as `include_object` sees it

@@ -12,8 +12,8 @@ from fmindex import metrics
 from fmindex.errors import InputError
 from fmindex.metrics.base import Geometry, Metric
 from fmindex.metrics.own import check_geometry
-from fmindex.store import objects, offline, schema
-from fmindex.store.definition import Declaration, key_columns
+from fmindex.store.definitions import objects, offline, schema
+from fmindex.store.definitions.definition import Declaration, key_columns
 from fmindex.store.session import connected
 
 _has_schema: WeakSet[MigrationContext] = WeakSet()  # the offline runs that have printed it

@@ -9,7 +9,7 @@ from fmindex.cli import options, output
 from fmindex.cli.options import Columns, Decimal, Dsn, Geometry, Header, Imports, Json, Label, Method, Name
 from fmindex.cli.reindex import reindex_one
 from fmindex.errors import InputError
-from fmindex.store import catalog
+from fmindex.store.definitions import catalog
 from fmindex.store.session import connected
 
 SOME_SKIPPED = 3

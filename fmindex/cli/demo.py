@@ -18,7 +18,7 @@ import fmindex
 from fmindex.cli import options, output, reindex
 from fmindex.cli.options import Dsn
 from fmindex.errors import ServerError
-from fmindex.store import demo as store
+from fmindex.store.datasets import demo as store
 from fmindex.store.session import connected
 
 SIDE = 8

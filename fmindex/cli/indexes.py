@@ -8,7 +8,8 @@ import fmindex
 from fmindex.cli import options, output
 from fmindex.cli.options import Dsn, Geometry, Imports, Json, Method, Name
 from fmindex.cli.reindex import reindex_one
-from fmindex.store import catalog, matrices, objects, schema
+from fmindex.store.datasets import matrices
+from fmindex.store.definitions import catalog, objects, schema
 from fmindex.store.session import connected
 
 

@@ -21,7 +21,8 @@ from fmindex.media import image, matrices
 from fmindex.metrics.base import Metric
 from fmindex.metrics.fixed import FixedLength
 from fmindex.metrics.vector import VectorMetric
-from fmindex.store import remote, tables, values
+from fmindex.store import remote, values
+from fmindex.store.searching import tables
 
 MOST_THUMBNAILS = 20_000
 

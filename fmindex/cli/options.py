@@ -19,7 +19,7 @@ from fmindex.media.extras import library
 from fmindex.metrics.base import Metric
 from fmindex.metrics.sql_function import PREFIX
 from fmindex.metrics.user import UserMetric
-from fmindex.store import catalog
+from fmindex.store.definitions import catalog
 from fmindex.store.session import connected
 
 if TYPE_CHECKING:

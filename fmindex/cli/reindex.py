@@ -15,7 +15,8 @@ from fmindex.cli import options, output
 from fmindex.cli.options import AnyName, Dsn, Imports, Json, Scheduler
 from fmindex.errors import BusyError, InputError, ServerError, one_line
 from fmindex.metrics.user import UserMetric
-from fmindex.store import catalog, runs
+from fmindex.store.definitions import catalog
+from fmindex.store.indexing import runs
 from fmindex.store.session import connected
 
 UNITS = {

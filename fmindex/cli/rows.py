@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import Connection
 
 from fmindex.media.recipe import Recipe
-from fmindex.store import catalog
-from fmindex.store.added import Table
-from fmindex.store.calls import Calls
+from fmindex.store.datasets.added import Table
+from fmindex.store.definitions import catalog
+from fmindex.store.searching.calls import Calls
 
 
 class Rows:

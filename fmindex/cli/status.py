@@ -13,7 +13,7 @@ from fmindex.cli import options, output
 from fmindex.cli.options import AnyName, Dsn, Imports, Json, Name
 from fmindex.metrics.user import UserMetric
 from fmindex.reindex.due import Verdict, foresee
-from fmindex.store import catalog
+from fmindex.store.definitions import catalog
 from fmindex.store.session import connected
 
 

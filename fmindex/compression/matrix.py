@@ -11,7 +11,8 @@ from sqlalchemy.exc import DBAPIError
 
 from fmindex.errors import InputError, NoSuchIndexError
 from fmindex.mapping.base import Floats
-from fmindex.store import binary, matrices
+from fmindex.store import binary
+from fmindex.store.datasets import matrices
 from fmindex.store.session import Bind, connected, message, sqlstate
 from fmindex.store.values import as_text
 

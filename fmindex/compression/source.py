@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fmindex.errors import InputError
 from fmindex.media import formats, matrices
 from fmindex.media.sheet import Batch
-from fmindex.search.spool import Spool
+from fmindex.spool import Spool
 
 
 class Source:

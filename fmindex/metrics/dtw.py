@@ -11,7 +11,7 @@ import numpy as np
 from fmindex import limits
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats, Images, Mask, Probes
-from fmindex.mapping.pieces import Pieces, common_length
+from fmindex.mapping.envelopes import Envelopes, common_length
 from fmindex.metrics.base import Fit, Fitting, Metric, Rows, Sample
 from fmindex.metrics.vector import LARGEST, checked_vector
 
@@ -21,7 +21,7 @@ NO_BAND = 1 << 40
 class DTW(Metric):
     """A path pairs only places that are at most `window` apart, plus the difference in length."""
 
-    mapping = Pieces
+    mapping = Envelopes
     methods = ("auto", "paa")
     reads = "vector"
     in_sql = False
@@ -58,11 +58,11 @@ class DTW(Metric):
         if not usable:
             return None
         limits.require_length(int(np.median([*map(len, usable)])), "The column holds series of", "numbers")
-        mapping = Pieces.fit(usable, banded=self.window is not None)
+        mapping = Envelopes.fit(usable, banded=self.window is not None)
         return Fitting("paa" if mapping.length else "extremes", mapping, [])
 
     def map(self, fit: Fit, values: Sequence[Floats]) -> tuple[Mask, Images]:
-        assert isinstance(fit.mapping, Pieces)
+        assert isinstance(fit.mapping, Envelopes)
         mapped = self.may_match(values)
         if fit.mapping.length:
             mapped &= np.array([len(series) == fit.mapping.length for series in values], bool)
@@ -73,14 +73,14 @@ class DTW(Metric):
 
     def probes(self, fit: Fit, values: Sequence[Floats], images: Images | None) -> Probes:
         """A query needs no image of its own, so it may have any length."""
-        assert isinstance(fit.mapping, Pieces)
+        assert isinstance(fit.mapping, Envelopes)
         low, high = fit.mapping.boxes(values, self.window)
         # Two series of one number each have one pair, which the two ends would count twice.
         stretch = np.array([1 if len(series) > 1 else 2 for series in values])
         return Probes(low, high, lambda radius: fit.mapping.reach(low.head, radius * stretch))
 
     def suits(self, fit: Fit, sample: Sequence[Floats]) -> bool:
-        assert isinstance(fit.mapping, Pieces)
+        assert isinstance(fit.mapping, Envelopes)
         usable = self._usable(sample)
         return self.window is None or not usable or common_length(usable) == fit.mapping.length
 

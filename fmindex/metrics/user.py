@@ -11,7 +11,8 @@ from fmindex.errors import InputError
 from fmindex.mapping.base import Floats
 from fmindex.metrics.base import Fit, Geometry, Rows, Sample
 from fmindex.metrics.calling import Caller, Distance, Errors
-from fmindex.metrics.own import BrokenClaim, Fitter, OwnMetric, check_geometry
+from fmindex.metrics.fitter import BrokenClaim, Fitter
+from fmindex.metrics.own import OwnMetric, check_geometry
 
 # What a function raises on a value that it cannot take. Other errors, such as OSError, may say nothing
 # about the row, and so stop a search.

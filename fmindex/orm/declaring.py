@@ -13,8 +13,8 @@ from fmindex.errors import InputError
 from fmindex.index import MEMORY_MB, Index
 from fmindex.metrics.base import Metric
 from fmindex.orm.searching import ModelIndex
-from fmindex.store import catalog, objects, source
-from fmindex.store.definition import Declaration
+from fmindex.store.definitions import catalog, objects, source
+from fmindex.store.definitions.definition import Declaration
 from fmindex.store.session import explained
 
 T = TypeVar("T")

@@ -23,11 +23,11 @@ from sqlalchemy.orm.attributes import instance_state
 from fmindex import limits, metrics
 from fmindex.errors import InputError
 from fmindex.index import Index
+from fmindex.pairing.job import pairs
 from fmindex.progress import silent
 from fmindex.search import arguments
-from fmindex.search.pairs import pairs
-from fmindex.store import guard, selects
-from fmindex.store.selects import AnySelect, Condition, Request
+from fmindex.store.searching import guard, selects
+from fmindex.store.searching.selects import AnySelect, Condition, Request
 from fmindex.store.session import explained
 
 if TYPE_CHECKING:

@@ -7,9 +7,11 @@ from sqlalchemy import Engine
 from fmindex.mapping.pruning import has_decayed
 from fmindex.metrics.base import Fit, Metric
 from fmindex.metrics.own import OwnMetric
-from fmindex.store import catalog, fits, reader, remote, upkeep
+from fmindex.store import remote, transactions
+from fmindex.store.definitions import catalog
+from fmindex.store.indexing import fits, reader
+from fmindex.store.indexing.upkeep import Due, Upkeep
 from fmindex.store.session import explained
-from fmindex.store.upkeep import Due, Upkeep
 
 MEASURE_AFTER = 0.05  # the share of the rows that must have changed since pruning was last measured
 GROWTH = 2
@@ -53,7 +55,7 @@ def judge(job: Upkeep, metric: Metric, due: Due) -> Verdict:
 
 def foresee(engine: Engine, name: str, metric: Metric) -> Verdict:
     """What the next reindex would find. This only reads."""
-    with explained(f'sample "{name}"'), upkeep.reading(engine) as connection:
+    with explained(f'sample "{name}"'), transactions.reading(engine) as connection:
         job = Upkeep(connection, catalog.entry(connection, name).definition)
         return judge(job, remote.connect(metric.tolerant(), job.definition, engine), job.due())
 

@@ -13,12 +13,14 @@ from fmindex.progress import Progress
 from fmindex.reindex.due import Verdict, judge
 from fmindex.reindex.merging import to_merge
 from fmindex.reindex.rows import Mapper
-from fmindex.store import fits, objects, reader, remote, runs, upkeep
-from fmindex.store.definition import Definition
+from fmindex.store import remote, transactions
+from fmindex.store.definitions import objects
+from fmindex.store.definitions.definition import Definition
+from fmindex.store.indexing import fits, reader, runs, tidying, upkeep
+from fmindex.store.indexing.segments import SegmentWriter
+from fmindex.store.indexing.upkeep import Upkeep
 from fmindex.store.layout import Layout
-from fmindex.store.segments import SegmentWriter
 from fmindex.store.session import explained
-from fmindex.store.upkeep import Upkeep
 
 
 class Reindexed(NamedTuple):
@@ -43,8 +45,8 @@ def reindex(
                 )
             with _forgetting_a_false_fit(engine, definition), upkeep.snapshot(engine, definition) as view:
                 done = Job(view, metric.tolerant(), progress, executor).run(full)
-            if done.rows or done.refitted_because or upkeep.is_untidy(engine, definition):
-                upkeep.tidy(engine, definition)
+            if done.rows or done.refitted_because or tidying.is_untidy(engine, definition):
+                tidying.tidy(engine, definition)
     except BusyError:
         raise
     except Exception as error:
@@ -60,7 +62,7 @@ def _forgetting_a_false_fit(engine: Engine, definition: Definition) -> Iterator[
     try:
         yield
     except GeometryError:
-        with upkeep.transaction(engine) as connection:
+        with transactions.transaction(engine) as connection:
             objects.lock(connection, definition)
             objects.clear(connection, definition)
         raise

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from fmindex.store.indexing.upkeep import Segment
 from fmindex.store.layout import Layout
-from fmindex.store.upkeep import Segment
 
 RATIO = 2
 

@@ -11,11 +11,11 @@ from sqlalchemy import Connection
 from fmindex import workers
 from fmindex.mapping.base import Images
 from fmindex.metrics.base import Fit, Metric
-from fmindex.store import reader, remote, sharing
-from fmindex.store.definition import Definition
+from fmindex.store import remote, sharing
+from fmindex.store.definitions.definition import Definition
+from fmindex.store.indexing import reader
 from fmindex.store.session import explained
-from fmindex.store.sharing import Snapshot
-from fmindex.store.tables import Range
+from fmindex.store.sharing import Range, Snapshot
 
 RANGE_ROWS = 8192
 COSTLY_RANGE_ROWS = 1024

@@ -6,7 +6,7 @@ from typing import Any
 
 from fmindex.errors import InputError
 from fmindex.metrics.base import Metric
-from fmindex.store.selects import Page
+from fmindex.store.searching.selects import Page
 
 
 def radius(given: object, metric: Metric) -> float:

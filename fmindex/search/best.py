@@ -10,8 +10,8 @@ from fmindex.mapping.base import Probes
 from fmindex.metrics.base import Metric, fingerprint
 from fmindex.metrics.user import UserMetric
 from fmindex.search.server import Match
-from fmindex.store.calls import Candidate
-from fmindex.store.selects import Request
+from fmindex.store.searching.calls import Candidate
+from fmindex.store.searching.selects import Request
 
 Known = dict[str, tuple[bytes, float]]  # by a seed's key, the fingerprint of its value and its distance
 WAVE = 128  # of a compiled distance

@@ -13,9 +13,9 @@ from fmindex.metrics.own import OwnMetric
 from fmindex.search.best import Best, Known
 from fmindex.search.fitted import present_fit
 from fmindex.search.server import Match, Search
-from fmindex.store import fits
-from fmindex.store.calls import Report
-from fmindex.store.selects import Request
+from fmindex.store.indexing import fits
+from fmindex.store.searching.calls import Report
+from fmindex.store.searching.selects import Request
 from fmindex.store.session import off_the_loop
 from fmindex.store.values import like_column
 

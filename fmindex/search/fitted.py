@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 
 from fmindex.metrics.base import Metric
 from fmindex.metrics.own import OwnMetric
-from fmindex.store import fits
-from fmindex.store.calls import Calls
+from fmindex.store.indexing import fits
+from fmindex.store.searching.calls import Calls
 from fmindex.store.session import off_the_loop
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from fmindex.mapping.base import Integers
 from fmindex.metrics.base import Fit
-from fmindex.store.memory import Batch, Key, Version
+from fmindex.store.searching.memory import Batch, Key, Version
 from fmindex.store.session import off_the_loop
 from fmindex.summaries.base import Ask, Near, Summary
 

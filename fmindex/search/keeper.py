@@ -10,9 +10,9 @@ from sqlalchemy.exc import DBAPIError
 from fmindex.metrics.base import Metric
 from fmindex.metrics.vector import VectorMetric
 from fmindex.search.held import Held, most_fetched, summarise
-from fmindex.store import fits
-from fmindex.store.definition import Definition
-from fmindex.store.memory import Statements, Version
+from fmindex.store.definitions.definition import Definition
+from fmindex.store.indexing import fits
+from fmindex.store.searching.memory import Statements, Version
 from fmindex.store.session import atomic, off_the_loop
 from fmindex.summaries import new_summary
 

@@ -16,9 +16,9 @@ from fmindex.metrics.bits import Bits
 from fmindex.search.held import Chosen, Held, most_fetched
 from fmindex.search.keeper import Keeper
 from fmindex.search.server import Match, Search
-from fmindex.store.calls import Report
-from fmindex.store.memory import Fetched
-from fmindex.store.selects import Request
+from fmindex.store.searching.calls import Report
+from fmindex.store.searching.memory import Fetched
+from fmindex.store.searching.selects import Request
 from fmindex.store.session import off_the_loop
 from fmindex.store.values import as_text, like_column
 from fmindex.summaries.base import Aim, Ask

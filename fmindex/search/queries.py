@@ -8,8 +8,8 @@ from sqlalchemy import Connection
 from fmindex.errors import InputError
 from fmindex.media import document
 from fmindex.media.recipe import Recipe
-from fmindex.store import terms
-from fmindex.store.columns import Source
+from fmindex.store.datasets import terms
+from fmindex.store.definitions.columns import Source
 
 
 def treated(connection: Connection, source: Source, recipe: Recipe | None, query: Any) -> Any:

@@ -12,9 +12,9 @@ from fmindex.metrics.base import Metric
 from fmindex.search.client import ClientSearch
 from fmindex.search.memory import MemorySearch
 from fmindex.search.server import Search
-from fmindex.store import catalog
-from fmindex.store.definition import Definition
-from fmindex.store.memory import KEY_TYPES
+from fmindex.store.definitions import catalog
+from fmindex.store.definitions.definition import Definition
+from fmindex.store.searching.memory import KEY_TYPES
 from fmindex.store.session import Bind, connected
 
 

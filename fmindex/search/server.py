@@ -8,9 +8,9 @@ from sqlalchemy import Connection
 
 from fmindex.media.recipe import Recipe
 from fmindex.metrics.base import Metric
-from fmindex.store.calls import Calls, Report
-from fmindex.store.definition import Definition
-from fmindex.store.selects import Request
+from fmindex.store.definitions.definition import Definition
+from fmindex.store.searching.calls import Calls, Report
+from fmindex.store.searching.selects import Request
 
 STAGES = ("seeds", "leaves", "heads", "images", "pending", "refined")
 

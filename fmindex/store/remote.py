@@ -10,8 +10,9 @@ from fmindex import workers
 from fmindex.mapping.base import Floats
 from fmindex.metrics import SQLFunction
 from fmindex.metrics.base import Metric
-from fmindex.store import binary, selects
-from fmindex.store.definition import Definition
+from fmindex.store import binary
+from fmindex.store.definitions.definition import Definition
+from fmindex.store.searching import selects
 from fmindex.store.values import as_text
 
 MOST_CONNECTIONS = 4

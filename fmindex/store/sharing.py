@@ -8,13 +8,20 @@ from typing import Any, NamedTuple, Self
 from sqlalchemy import Connection, NullPool, create_engine
 
 from fmindex.errors import InputError
-from fmindex.store import reader, templates, upkeep
-from fmindex.store.definition import Definition
+from fmindex.store import templates, transactions
+from fmindex.store.copy import driver
+from fmindex.store.definitions.definition import Definition
 from fmindex.store.session import run, set_locally
-from fmindex.store.tables import Range
 
 # DDL that waits for the job holds up the workers, for whom the job waits. The server cannot see that circle.
 LOCK_WAIT = "5s"
+
+
+class Range(NamedTuple):
+    """Of keys, as text. None stands for no edge."""
+
+    after: tuple[str, ...] | None
+    last: tuple[str, ...] | None
 
 
 class Snapshot(NamedTuple):
@@ -26,7 +33,7 @@ class Snapshot(NamedTuple):
 
     @classmethod
     def export(cls, connection: Connection) -> Self:
-        about = reader.driver(connection).info
+        about = driver(connection).info
         settings = about.get_parameters() | {"password": about.password or None, "prepare_threshold": None}
         snapshot, role, row_security = run(
             connection, templates.fixed("database.sql").export_snapshot()
@@ -38,11 +45,11 @@ class Snapshot(NamedTuple):
     @contextmanager
     def joined(self) -> Iterator[Connection]:
         engine = create_engine("postgresql+psycopg://", connect_args=self.settings, poolclass=NullPool)
-        with upkeep.transaction(engine, "REPEATABLE READ") as connection:
+        with transactions.transaction(engine, "REPEATABLE READ") as connection:
             run(connection, templates.fixed("database.sql").import_snapshot(self.id))
             for name, value in self.local.items():
                 set_locally(connection, name, value)
-            upkeep.set_up(connection)
+            transactions.set_up(connection)
             yield connection
 
     def __repr__(self) -> str:
@@ -53,13 +60,13 @@ def ranges(
     connection: Connection, definition: Definition, size: int, pending_only: bool = False
 ) -> Sequence[Range]:
     """Of about `size` rows each, in order. A row with a NULL key is in none, unless there is just one."""
-    cuts = run(connection, definition.sql("index/upkeep.sql").cuts(pending_only), size=size)
+    cuts = run(connection, definition.sql("index/reading.sql").cuts(pending_only), size=size)
     return [Range(*edges) for edges in pairwise([None, *(cut for cut, _ in groupby(map(tuple, cuts))), None])]
 
 
 def require_unrestricted(connection: Connection, definition: Definition) -> None:
     """A policy may go by settings of the session, which workers do not share."""
-    if run(connection, definition.sql("index/upkeep.sql").is_restricted()).scalar():
+    if run(connection, definition.sql("index/reading.sql").is_restricted()).scalar():
         raise InputError(
             f'Row-level security applies to this role on "{definition.source.table}": '
             "do without workers, or use a role that sees every row."
@@ -67,4 +74,4 @@ def require_unrestricted(connection: Connection, definition: Definition) -> None
 
 
 def has_null_keys(connection: Connection, definition: Definition) -> bool:
-    return bool(run(connection, definition.sql("index/upkeep.sql").has_null_keys()).scalar())
+    return bool(run(connection, definition.sql("index/reading.sql").has_null_keys()).scalar())

@@ -11,7 +11,7 @@ from fmindex.errors import InputError
 from fmindex.metrics.bits import Bits
 from fmindex.metrics.vector import as_stored
 from fmindex.store import binary
-from fmindex.store.definition import Definition
+from fmindex.store.definitions.definition import Definition
 
 
 def decoder(definition: Definition) -> Callable[[Any], Any]:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fmindex.compiling import compiled
 from fmindex.mapping.base import Floats, Integers, Mask
-from fmindex.mapping.pieces import Pieces, envelope
+from fmindex.mapping.envelopes import Envelopes, envelope
 from fmindex.metrics.base import Fit, Metric
 from fmindex.metrics.dtw import DTW
 from fmindex.metrics.warping import warped
@@ -60,7 +60,7 @@ class SeriesRows(WholeRows):
             self._numbers[end - len(numbers) : end], end = numbers, end - len(numbers)
 
     def aim(self, query: Any) -> Aim:
-        assert isinstance(self.fit.mapping, Pieces)
+        assert isinstance(self.fit.mapping, Envelopes)
         probe = self.metric.probes(self.fit, [query], None)
         box = np.array([probe.low.head[0], probe.high.head[0]], np.float32)
         length = int(self.fit.mapping.length)

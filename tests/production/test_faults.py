@@ -19,7 +19,9 @@ POINTS = grid_points(600, length=30)
 QUERY = (POINTS[5] + 1).tolist()
 KILLED = """
 import os, sys, fmindex
-from fmindex.store import objects, upkeep
+from fmindex.store.definitions import objects
+from fmindex.store.indexing import tidying
+from fmindex.store.indexing import upkeep
 dsn, moment, full = sys.argv[1:]
 def die(*_):
     os.kill(os.getpid(), 9)
@@ -74,7 +76,7 @@ def assert_recovers(db, index):
         ("Mapping", False),
         ("Storing", True),
         ("upkeep.Upkeep.finish_update", False),
-        ("upkeep.tidy", True),
+        ("tidying.tidy", True),
     ],
 )
 def test_a_job_that_is_killed(db, tmp_path, moment, full):

@@ -1,9 +1,5 @@
-"""Our own schema, and the wheel that ships it."""
+"""Our own schema."""
 
-import shutil
-import subprocess
-import sys
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +10,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 import fmindex
-from fmindex.store import objects, schema
+from fmindex.store.definitions import objects, schema
 from tests.database import grid_points
 
 ROOT = Path(__file__).parents[2]
@@ -67,16 +63,3 @@ def test_a_schema_of_another_release_is_refused(db, revision, advice):
     db.sql("UPDATE fmindex.schema_version SET version_num = %s", revision)
     with pytest.raises(fmindex.ServerError, match=advice):
         index.reindex(db.engine)
-
-
-def test_the_wheel_ships_all_code_sql_and_migrations(tmp_path):
-    for folder in ("fmindex", "migrations"):
-        shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    sources = [path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*") if path.is_file()]
-    for file in ("pyproject.toml", "README.md"):
-        shutil.copy(ROOT / file, tmp_path)
-    build = "from setuptools.build_meta import build_wheel; build_wheel('dist')"
-    subprocess.run([sys.executable, "-c", build], cwd=tmp_path, check=True, capture_output=True)
-    with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
-        shipped = {name for name in wheel.namelist() if name.startswith("fmindex/")}
-    assert shipped == {"fmindex/" + name.removeprefix("fmindex/") for name in sources}

@@ -11,6 +11,12 @@
     {% for key in ix.keys %}{{ a }}.{{ key.alias }} {{ key.equals }} {{ b }}.{{ key.alias }}{{ " AND " if not loop.last }}{% endfor %}
 {%- endmacro %}
 
+{% macro is_pending(row) -%}
+    EXISTS (SELECT FROM {{ ix.own("pending") }} l WHERE {{ same_key("l", row) }})
+{%- endmacro %}
+
+{% macro has_key(row) %}num_nulls({{ keys(row ~ ".#") }}) = 0{% endmacro %}
+
 {% macro collated(pattern) -%}
     {% for key in ix.keys %}{{ pattern | replace("#", key.alias) }}{{ key.collate }}{{ ", " if not loop.last }}{% endfor %}
 {%- endmacro %}

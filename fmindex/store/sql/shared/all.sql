@@ -1,11 +1,14 @@
 {# Everything that indexes share but tables. Each upgrade applies it anew. #}
 {% set fixed_path = "SET search_path = pg_catalog, pg_temp" %}
+{% set reads = "STABLE LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan " ~ fixed_path %}
 {% include "shared/cubes.sql" %}
 {% include "shared/vectors.sql" %}
 {% include "shared/strings.sql" %}
 {% include "shared/sets.sql" %}
 {% include "shared/describe.sql" %}
 {% include "shared/trust.sql" %}
+{% include "shared/locate.sql" %}
+{% include "shared/pairs.sql" %}
 {% include "shared/status.sql" %}
 
 {# A search reports bad input as a row, so that Python can raise it and leave the caller's transaction alive. #}

@@ -1,5 +1,4 @@
 {# Whether an index can be trusted with a search, for this caller in this snapshot. #}
-{% set reads = "STABLE LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan " ~ fixed_path %}
 
 {# A table, its partitions and its inheritance children. Like a scan, and unlike pg_inherits,
    pg_partition_tree sees partitions that were attached after the snapshot. #}
@@ -80,101 +79,6 @@ BEGIN
               LEFT JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum = w.number AND a.attname = w.name
               WHERE has_column_privilege(c.oid, a.attnum, 'SELECT') IS NOT TRUE
           ))
-    );
-END $body$;
-
-{# An index belongs to names, so that it goes over to a table that is swapped in.
-   Where the names lead nowhere, it follows its triggers to what was renamed. NULLs if that is gone too. #}
-CREATE OR REPLACE FUNCTION fmindex.locate(index_name text, OUT relation regclass, OUT column_names text[])
-{{ reads }} AS $body$
-BEGIN
-    SELECT c.oid, e.column_names INTO relation, column_names
-    FROM fmindex.catalog e
-    JOIN pg_namespace n ON n.nspname = e.table_schema::name
-    JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = e.table_name::name
-    WHERE e.name = index_name
-      AND e.column_names <@ ARRAY(SELECT a.attname::text COLLATE "default" FROM pg_attribute a WHERE a.attrelid = c.oid);
-    IF FOUND THEN RETURN; END IF;
-    SELECT e.relation, ARRAY(
-        SELECT a.attname::text FROM unnest(e.column_numbers) WITH ORDINALITY w (number, place)
-        JOIN pg_attribute a ON a.attrelid = e.relation AND a.attnum = w.number ORDER BY w.place
-    ) INTO relation, column_names
-    FROM fmindex.catalog e JOIN pg_trigger t ON t.oid = e.trigger AND t.tgrelid = e.relation
-    WHERE e.name = index_name;
-END $body$;
-
-{# A problem, unless `expected` names the index's table, column and key columns, in that order. #}
-CREATE OR REPLACE FUNCTION fmindex.mismatch(index_name text, expected jsonb) RETURNS text STRICT {{ reads }} AS $body$
-BEGIN
-    RETURN (
-        SELECT format('The index "%s" is on the table, column and key %s, not %s: apply your migrations, or open it again.',
-                      index_name, present, expected)
-        FROM fmindex.locate(index_name) l JOIN pg_class c ON c.oid = l.relation,
-             to_jsonb(c.relname::text COLLATE "default" || l.column_names) present
-        WHERE present <> expected
-    );
-END $body$;
-
-{# Why the SQL function of one index cannot pair its rows with those of the other, or NULL. #}
-CREATE OR REPLACE FUNCTION fmindex.why_unlike(index_name text, other_name text) RETURNS text STRICT {{ reads }} AS $body$
-DECLARE
-    own fmindex.catalog := (SELECT e FROM fmindex.catalog e WHERE e.name = index_name);
-    other fmindex.catalog := (SELECT e FROM fmindex.catalog e WHERE e.name = other_name);
-    keys constant jsonpath := '$[1 to last].type_name';
-    lengths int[] := ARRAY(SELECT fmindex.fitted_length(n) FROM unnest(ARRAY[index_name, other_name]) n);
-BEGIN
-    RETURN CASE
-        WHEN other.name IS NULL OR fmindex.source(other_name) IS NULL
-            THEN format('There is no index "%s" with a table: choose one from fmindex.status.', other_name)
-        WHEN other.metric <> own.metric
-            THEN format('"%s" has the metric %s, but "%s" has %s: pair indexes with the same.', index_name, own.metric, other_name, other.metric)
-        WHEN lengths[1] <> lengths[2]
-            THEN format('The values of "%s" have the length %s, but those of "%s" have %s: pair indexes of like values.',
-                        index_name, lengths[1], other_name, lengths[2])
-        WHEN jsonb_path_query_array(other.column_types, keys) <> jsonb_path_query_array(own.column_types, keys)
-            THEN format('The keys of "%s" and "%s" have other types: join the table of "%2$s" laterally to fmindex.%I.',
-                        index_name, other_name, index_name || '_within')
-    END;
-END $body$;
-
-{# NULL if the rows may have changed much since, or the mapping has no length. #}
-CREATE OR REPLACE FUNCTION fmindex.fitted_length(index_name text) RETURNS int {{ reads }} AS $body$
-DECLARE
-    length int;
-BEGIN
-    IF EXISTS (SELECT FROM fmindex.fit f WHERE f.name = index_name) THEN
-        EXECUTE format(
-            'SELECT o.shape[1] FROM fmindex.%I o, fmindex.%I() s WHERE o.name = $1 AND s.reason IS NULL AND 2 * s.pending < s.usable',
-            index_name || '_parameter', index_name || '_state'
-        ) INTO length USING 'origin';
-    END IF;
-    RETURN length;
-END $body$;
-
-{# With a schema for each tenant, a model's table may not be the one that the index is on. `row_type` is the table's,
-   unless its name is also that of a built-in type. #}
-CREATE OR REPLACE FUNCTION fmindex.require_table(index_name text, row_type regtype) RETURNS boolean {{ reads }} AS $body$
-DECLARE
-    read regclass := (SELECT nullif(t.typrelid, 0) FROM pg_type t WHERE t.oid = row_type);
-    indexed regclass := (fmindex.locate(index_name)).relation;
-BEGIN
-    IF read <> indexed THEN
-        RAISE invalid_parameter_value USING MESSAGE = format(
-            'The index "%s" is on %s, but the model reads %s: give each table an index of its own', index_name, indexed, read
-        );
-    END IF;
-    RETURN true;
-END $body$;
-
-{# The rows under their present names, as SQL that gives the columns value, k1, k2 and so on. #}
-CREATE OR REPLACE FUNCTION fmindex.source(index_name text) RETURNS text {{ reads }} AS $body$
-BEGIN
-    RETURN (
-        SELECT format('SELECT %s FROM %s', string_agg(
-            format('%I AS %s', c.name, CASE c.place WHEN 1 THEN 'value' ELSE 'k' || (c.place - 1) END), ', '
-        ), l.relation)
-        FROM fmindex.locate(index_name) l, unnest(l.column_names) WITH ORDINALITY c (name, place)
-        GROUP BY l.relation
     );
 END $body$;
 

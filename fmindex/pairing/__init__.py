@@ -1,0 +1,1 @@
+"""All pairs of rows within a radius."""

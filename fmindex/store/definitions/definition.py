@@ -1,0 +1,85 @@
+"""An index's frozen description: as the user declares it, and as the database holds it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from fmindex import metrics
+from fmindex.errors import InputError
+from fmindex.metrics.base import Geometry, Metric
+from fmindex.store import templates
+from fmindex.store.definitions import names
+from fmindex.store.definitions.columns import Source
+
+LONGEST_NAME = 48  # bytes; with our prefixes and suffixes, PostgreSQL's 63
+
+
+@dataclass(frozen=True)
+class Description(ABC):
+    name: str
+    metric_name: str
+    geometry: Geometry | None
+    method: str
+
+    @property
+    @abstractmethod
+    def names(self) -> names.Names: ...
+
+    @cached_property
+    def traits(self) -> Metric:
+        return metrics.stored(self.metric_name, self.geometry)
+
+    def render(self, template: str, **context: Any) -> str:
+        return templates.render(template, ix=self.names, metric=self.traits, **context)
+
+    def sql(self, template: str) -> Any:
+        return templates.macros(template, ix=self.names, metric=self.traits)
+
+
+@dataclass(frozen=True)
+class Declaration(Description):
+    """Needs no connection. An empty `key` stands for the primary key."""
+
+    schema: str | None
+    table: str
+    column: str
+    key: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        require_name(self.name)
+        if self.method not in self.traits.methods:
+            raise InputError(
+                f"The method {self.method!r} gives no exact answers under {self.metric_name}: "
+                f"choose from {', '.join(self.traits.methods)}."
+            )
+
+    @property
+    def names(self) -> names.Names:
+        return names.with_blanks(self.name, len(self.key) or 1)
+
+
+@dataclass(frozen=True)
+class Definition(Description):
+    source: Source
+
+    @property
+    def names(self) -> names.Names:
+        return names.of_source(self.name, self.source)
+
+    @property
+    def declaration(self) -> Declaration:
+        source = self.source
+        key = tuple(column.name for column in source.keys)
+        where = source.schema, source.table, source.value.name, key
+        return Declaration(self.name, self.metric_name, self.geometry, self.method, *where)
+
+
+def require_name(name: str) -> None:
+    if not 0 < len(name.encode()) <= LONGEST_NAME or "\0" in name:
+        raise InputError(f"{name!r} cannot name an index or a matrix: use 1 to {LONGEST_NAME} bytes.")
+
+
+def key_columns(key: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (key,) if isinstance(key, str) else tuple(dict.fromkeys(key or ()))

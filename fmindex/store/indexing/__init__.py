@@ -1,0 +1,1 @@
+"""Reading rows and writing images, for reindex and verify."""

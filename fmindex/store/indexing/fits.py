@@ -1,0 +1,46 @@
+"""Storing and loading a fitted mapping, with its pivot rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from fmindex.metrics.base import Fit, Fitting
+from fmindex.store import binary
+from fmindex.store.definitions.definition import Definition
+from fmindex.store.indexing.reader import Sampled
+from fmindex.store.session import run
+from fmindex.store.values import as_text, decoder
+
+
+class StoredFit(NamedTuple):
+    id: str
+    fit: Fit
+
+
+def save(connection: Connection, definition: Definition, fitting: Fitting, sample: Sequence[Sampled]) -> None:
+    sql = definition.sql("index/fit.sql")
+    for name, numbers in fitting.mapping.parameters().items():
+        run(
+            connection,
+            sql.save_parameter(),
+            name=name,
+            shape=list(numbers.shape),
+            numbers=as_text(numbers.ravel()),
+        )
+    run(connection, sql.slice_axes())
+    for number, pivot in enumerate(fitting.pivots):
+        run(connection, sql.save_pivot(), number=number, part=sample[pivot].part, place=sample[pivot].place)
+
+
+def load(connection: Connection, definition: Definition) -> StoredFit | None:
+    """None if there is no mapping, or none that this caller may see."""
+    rows = run(connection, definition.sql("index/calls.sql").fit()).all()
+    if not rows or rows[0].id is None:
+        return None
+    parameters = {
+        row.name: binary.vector(row.numbers).astype(float).reshape(row.shape)[()] for row in rows if row.name
+    }
+    pivots = [decoder(definition)(row.value) for row in rows if not row.name]
+    mapping = definition.traits.mapping.from_parameters(parameters)
+    return StoredFit(rows[0].id, Fit(rows[0].method, mapping, pivots))

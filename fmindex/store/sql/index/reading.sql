@@ -1,0 +1,70 @@
+{# Streaming the user's rows out, and their images. #}
+{% import "index/parts.sql" as p with context %}
+
+{# A value as the indexer reads it. A user's function gets values through the text form, as in a search. #}
+{% macro wire(value) -%}
+{% if metric.reads == "any" %}CASE WHEN num_nulls({{ value }}) = 0 THEN format('%s', {{ p.for_python(value) }}) END
+{%- else %}{{ p.for_python(value) }}
+{%- endif %}
+{%- endmacro %}
+
+{% macro python_type() %}SELECT CAST(NULL AS {{ ix.value.python_type }}){% endmacro %}
+
+{# In a fixed, shuffled order, so that any first part is a sample too. #}
+{% macro sample(percent) %}
+COPY (
+    SELECT {{ wire("s.value") }},
+           convert_to(json_build_array(s.part, s.place, concat_ws(', ', {{ p.keys("s.#") }}))::text, 'UTF8')
+    FROM (
+        SELECT {{ p.source_columns() }}, t.tableoid::bigint AS part, t.ctid AS place
+        FROM {{ ix.table }} t TABLESAMPLE BERNOULLI ({{ percent }}) REPEATABLE (0)
+        ORDER BY hashtid(t.ctid)
+    ) s WHERE num_nulls(s.value) = 0
+) TO STDOUT (FORMAT binary)
+{% endmacro %}
+
+{% macro rows(pending_only, range=none) %}
+COPY (
+    SELECT {{ wire("s.value") }}, {{ p.keys("s.#") }} FROM {{ p.source() }} s
+    WHERE {{ p.is_pending("s") if pending_only else p.has_key("s") }} AND {{ p.in_range("s", range) }}
+) TO STDOUT (FORMAT binary)
+{% endmacro %}
+
+{# Every so many keys, as text. #}
+{% macro cuts(pending_only) %}
+SELECT {% for key in p.range_keys %}to_jsonb(s.{{ key.alias }}) ->> 0{{ ", " if not loop.last }}{% endfor %} FROM (
+    SELECT {{ p.keys("s.#") }}, row_number() OVER (ORDER BY {{ p.keys("s.#") }}) AS place
+    FROM {{ "(SELECT DISTINCT " ~ p.keys() ~ " FROM " ~ ix.own("pending") ~ ")" if pending_only else p.source() }} s WHERE {{ p.has_key("s") }}
+) s WHERE mod(s.place, :size) = 0 ORDER BY s.place
+{% endmacro %}
+
+{% macro is_restricted() %}SELECT row_security_active(relation) FROM fmindex.locate({{ ix.name }}){% endmacro %}
+
+{% macro has_null_keys() %}SELECT EXISTS (SELECT FROM {{ p.source() }} s WHERE {{ p.keys("s.# IS NULL", " OR ") }}){% endmacro %}
+
+{% macro cubes(head, image) %}array_remove(ARRAY[{{ head }}, {{ image }}], NULL){% endmacro %}
+
+{% macro images(segments) %}
+COPY (
+    SELECT {{ cubes("h.head", "i.image") }}, {{ p.keys("i.#") }} FROM (
+        SELECT unnest(l.ids) AS id, unnest(l.heads) AS head FROM {{ ix.own("leaf") }} l WHERE l.segment IN ({{ segments | join(", ") }})
+    ) h JOIN {{ ix.own("image") }} i USING (id)
+) TO STDOUT (FORMAT binary)
+{% endmacro %}
+
+{# While a row has a NULL key, searches scan, so it needs no image. #}
+{% macro audit() %}
+COPY (
+    SELECT {{ wire("s.value") }}, convert_to(json_build_array(
+        concat_ws(', ', {{ p.keys("s.#") }}),
+        l.k1 IS NOT NULL OR NOT {{ p.has_key("s") }} AND EXISTS (SELECT FROM {{ ix.own("pending") }} n WHERE NOT {{ p.has_key("n") }}),
+        u.k1 IS NOT NULL
+    )::text, 'UTF8'), ARRAY(
+        SELECT unnest({{ cubes("f.heads[array_position(f.ids, i.id)]", "i.image") }})
+        FROM {{ ix.own("image") }} i JOIN {{ ix.own("leaf") }} f ON f.id = i.leaf WHERE {{ p.same_key("i", "s") }}
+    )
+    FROM {{ p.source() }} s
+    LEFT JOIN (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("pending") }}) l ON {{ p.same_key("l", "s") }}
+    LEFT JOIN (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("unusable") }} WHERE may_match) u ON {{ p.same_key("u", "s") }}
+) TO STDOUT (FORMAT binary)
+{% endmacro %}
