@@ -84,6 +84,11 @@ class Database:
         """The k nearest under l2, by brute force."""
         return nearest_of(self.sql(rows, role=role), query, k)
 
+    def set_scan_cost(self, microseconds):
+        """A high one keeps small tables from being scanned. With "", each fit's own measurement counts."""
+        self.sql(f"ALTER DATABASE {self.name} SET fmindex.scan_cost = '{microseconds}'", role="postgres")
+        self.reconnect()
+
     def reconnect(self):
         self.close()
         self._connections.clear()

@@ -56,10 +56,8 @@ class Host:
         name = f"fmindex_test_{os.getpid()}_{next(_numbers)}"
         with self.admin() as admin:
             admin.execute(f"CREATE DATABASE {name} OWNER owner")
-            admin.execute(
-                f"ALTER DATABASE {name} SET fmindex.scan_cost = 10"
-            )  # or tables this small would be scanned
         database = Database(self, name)
+        database.set_scan_cost(10)
         try:
             yield database
         finally:

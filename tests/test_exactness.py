@@ -104,6 +104,7 @@ def test_answers_equal_brute_force_before_the_fit_after_it_and_after_writes(db, 
     @settings(max_examples=5)
     @given(seed=st.integers(0, 2**32), count=st.sampled_from([300, 0, 1, 3, 30, 700]))
     def holds(seed, count):
+        db.set_scan_cost(10 if count > 100 else 1000)
         db.sql("DROP TABLE IF EXISTS item")
         table = Table(db, case, seed, count)
         try:

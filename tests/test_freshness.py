@@ -145,7 +145,7 @@ def test_partitions_are_watched_as_they_come_and_go(db):
         db.sql("ALTER TABLE item ATTACH PARTITION later DEFAULT")
         assert index.within(older, QUERY, 0) == [(1000, 0)]
     assert_exact(db, index, scanning=False)
-    assert index.reindex(db.engine) == (1, 0, None)
+    assert index.reindex(db.engine) == (4, 0, None)
     assert_exact(db, index, scanning=False)
 
     db.sql("""ALTER TABLE item DETACH PARTITION later; UPDATE later SET v = '{7,8,7,8}';

@@ -4,6 +4,7 @@ import asyncio
 import json
 import uuid
 
+import numpy as np
 import psycopg
 import pytest
 from sqlalchemy import text
@@ -306,3 +307,16 @@ def test_drop_spares_a_users_view(db):
     with pytest.raises(fmindex.ServerError, match=r"view near depends.*Drop what depends on it first"):
         index.drop(db.engine)
     assert len(db.sql("TABLE near")) == 3
+
+
+def test_a_search_scans_where_that_is_quicker_than_the_filter(db):
+    db.items(points := np.random.default_rng(0).random((2000, 120)))
+    index = db.index()
+    assert 0 < db.scalar("SELECT scan_cost FROM fmindex.fit") < 1e6
+    db.set_scan_cost("")
+    for cost, radius, reason in ((0.01, 0, "so small"), (1, 9, "too many rows"), (1, 0, "None")):
+        db.sql("UPDATE fmindex.fit SET scan_cost = %s", cost)
+        explanation = index.explain(db.engine, points[5], radius=radius)
+        assert len(explanation.matches) == (2000 if radius else 1)
+        assert reason in str(explanation.scanned_because)
+        assert ("heads" in explanation.stages) == (reason == "None")

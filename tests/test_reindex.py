@@ -7,7 +7,7 @@ import pytest
 
 import fmindex
 from fmindex.reindex.due import foresee
-from fmindex.store import layout
+from fmindex.store import copy, layout
 from fmindex.store.indexing import reader
 from tests.database import grid_points
 
@@ -221,7 +221,7 @@ def test_nearest_looks_past_rows_that_are_gone(db):
 
 def test_memory_holds_a_segment_and_not_the_table(db, monkeypatch):
     monkeypatch.setattr(layout, "SEGMENT_BYTES", 1 << 20)
-    monkeypatch.setattr(reader, "BATCH_BYTES", 1 << 19)
+    monkeypatch.setattr(copy, "BATCH_BYTES", 1 << 19)
     monkeypatch.setattr(reader, "SAMPLE_BYTES", 1 << 20)
     db.items([])
     db.sql("""INSERT INTO item SELECT n, ARRAY(SELECT n * i % 1009 FROM generate_series(1, 200) i)

@@ -214,3 +214,16 @@ def test_a_null_in_sql_gives_no_rows_so_that_lateral_joins_go_on(db):
     joined = db.sql("SELECT i.id, w.id FROM item i LEFT JOIN fmindex.ix_within(i.v, 0) w ON true ORDER BY 1")
     assert joined == [(0, 0), (1, None), (2, 2)]
     assert db.sql("SELECT * FROM fmindex.ix_nearest('{1,1}', NULL)") == []
+
+
+def test_cosines_of_vectors_whose_squares_leave_float32_are_not_lost(db):
+    db.add_pgvector()
+    random = np.random.default_rng(0)
+    points = (random.normal(size=(3000, 3)) * 10 ** random.uniform(-44, 37, (3000, 1))).astype(np.float32)
+    points[:1500] = random.normal(size=(1500, 3)) * 3e-23
+    db.items([str(row) for row in points.astype(float).tolist()], "vector")
+    index, rows = db.index("cosine", fit=False), points.astype(float)
+    distances = 1 - rows @ [0.6, 0.8, 0] / np.linalg.norm(rows, axis=1)
+    for radius in (0.01, 0.3, 0.9, 1.2):
+        found = index.within(db.engine, [3, 4, 0], radius)
+        assert sorted(key for key, _ in found) == np.flatnonzero(distances <= radius).tolist()

@@ -52,7 +52,8 @@ DECLARE
 BEGIN
     IF cardinality(numbers) = 1 THEN RETURN numbers[1]; END IF;
     RAISE invalid_parameter_value USING MESSAGE = format(
-        '%s the label "%s": pass the number of one.', CASE cardinality(numbers) WHEN 0 THEN 'No {{ what }} has' ELSE 'Several {{ what }}s have' END, $1
+        '%s the label "%s": pass the number of one%s.', CASE cardinality(numbers) WHEN 0 THEN 'No {{ what }} has' ELSE 'Several {{ what }}s have' END, $1,
+        (SELECT format(', or a label like "%s"', l.label) FROM {{ own(what ~ "s") }} l WHERE cardinality(numbers) = 0 LIMIT 1)
     );
 END $body$;
 {% endfor %}
