@@ -49,9 +49,11 @@ def _jobs(size: int) -> Iterator[Job]:
         return values[QUERIES : QUERIES + size], values[:QUERIES]
 
     random, count = np.random.default_rng(0), size + QUERIES
-    patches = data.patches(count, side=4) + 1.0  # so that none is a zero vector
-    for metric in jobs.OPERATORS:
+    patches = data.patches(count, side=4)
+    for metric in ("l2", "l1", "inner_product"):
         yield jobs.vectors(metric, *split(patches))
+    # With their brightness, most patches would have nearly one direction. Noise gives flat ones a direction.
+    yield jobs.vectors("cosine", *split(normalised(patches + random.random(patches.shape))))
     yield jobs.hashes(*split(data.hashes(count)))
     names = data.place_names(count)
     yield jobs.trigrams(*split(names))

@@ -3,6 +3,8 @@
 {% import "index/twins.sql" as twin with context %}
 {% set apart = twin.apart %}
 
+{% set leaves_for_seeds %}(SELECT least(30, 4 + sqrt(f.rows) / 9)::int FROM fmindex.fit f WHERE f.name = {{ ix.name }}){% endset %}
+
 {% macro near_leaves() -%}
 {{ ix.own("leaves") }} l
     WHERE fmindex.box_overlaps(l.box, centre, reach) AND {{ apart }}(l.box, centre) <= reach
@@ -107,7 +109,7 @@ END $body$;
         SELECT h.id FROM (
             SELECT unnest(n.ids) AS id, unnest(n.heads) AS head FROM (
                 SELECT l.ids, l.heads FROM {{ ix.own("leaves") }} l
-                ORDER BY {{ apart }}(l.box, centre) LIMIT 30 + wanted / 20
+                ORDER BY {{ apart }}(l.box, centre) LIMIT wanted / 20 + {{ 30 if metric.geometry else leaves_for_seeds }}
             ) n
         ) h ORDER BY {{ apart }}(h.head, head) LIMIT wanted + least(120 + 2 * wanted, 160 + wanted / 4)
     ) END;

@@ -51,7 +51,7 @@ BEGIN
     radius := CASE WHEN k = 0 THEN 0 ELSE greatest(least(radius, 1e160), -1e160) END;
     IF k > 1e15 THEN k := 1e15; END IF;
     reason := coalesce(reason, CASE
-        WHEN scan_time < CASE WHEN k IS NULL THEN 250 ELSE 800 END THEN 'the table is so small that a scan is quicker'
+        WHEN scan_time < CASE WHEN k IS NULL THEN 600 ELSE 1300 END THEN 'the table is so small that a scan is quicker'
         WHEN k > budget / 2 THEN 'k is too large a share of the rows'
     END);
     {# To find k of n rows, the filter goes through k·usable/n, each at about six times the cost of refining one. #}
