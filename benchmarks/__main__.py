@@ -36,6 +36,7 @@ PARTS = {
     "command": searches.command,
     "small": breadth.small,
     "large": breadth.large,
+    "walks": breadth.walks,
     "long": breadth.long_values,
     "growth": growth.sizes,
     "clients": growth.clients,

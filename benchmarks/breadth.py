@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks import data, jobs, report
-from benchmarks.contest import HEADER, Contest, Job, cells
+from benchmarks.contest import HEADER, OURS, Contest, Job, cells
 from benchmarks.database import Database
 from fmindex.media.series import normalised
 
@@ -32,6 +32,19 @@ def long_values(db: Database) -> None:
     report.table("Fashion-MNIST under other metrics, 10 nearest", ("Metric", *HEADER), lines)
 
 
+def walks(db: Database) -> None:
+    """Few queries, since they are slow on the server."""
+    lines = []
+    for size in (10_000, 1_000_000):
+        rows = normalised(np.random.default_rng(0).normal(size=(size + 9, 32)).cumsum(axis=1))
+        contest = Contest(db, jobs.series(rows[9:], rows[:9], band=3))
+        for verb in ("nearest", "within"):
+            lines.append((f"{size:,}", f"`{verb}`", *filter(None, cells(getattr(contest, verb)()))))
+        contest.close()
+    header = ("Rows", "Search", "A compiled scan with LB_Keogh", *OURS[1:])
+    report.table("Random walks of 32 steps, dtw with a band of 3", header, lines)
+
+
 def _run(db: Database, size: int) -> None:
     lines = []
     for job in _jobs(size):
@@ -41,7 +54,7 @@ def _run(db: Database, size: int) -> None:
         lines.append(("", "`within`", *cells(contest.within()), "", "", ""))
         contest.close()
     header = ("Metric", "Search", *HEADER, "Command", "`reindex`, s", "`load`, s")
-    report.table(f"Every metric on {size:,} rows", header, lines)
+    report.table(f"The metrics of SQL on {size:,} rows", header, lines)
 
 
 def _jobs(size: int) -> Iterator[Job]:
@@ -60,4 +73,3 @@ def _jobs(size: int) -> Iterator[Job]:
     yield jobs.strings(*split(names))
     places = random.choice(data.places(), count) + random.normal(0, 0.02, (count, 2))
     yield jobs.places(*split(places))
-    yield jobs.series(*split(normalised(random.normal(size=(count, 32)).cumsum(axis=1))), band=3)

@@ -17,7 +17,8 @@ def table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -
     lines = [header, ["---"] * len(header), *rows]
     text = f"### {title}\n\n" + "".join("| " + " | ".join(map(str, line)) + " |\n" for line in lines)
     print(text, flush=True)
-    page, found = re.subn(rf"### {re.escape(title)}\n\n(\|.*\n)*", lambda _: text, PAGE.read_text("utf-8"))
+    place = rf"### {re.escape(title)}\n\n(\|.*\n)*\n?"
+    page, found = re.subn(place, lambda _: text + "\n", PAGE.read_text("utf-8"))
     PAGE.write_text(page if found else f"{page}\n{text}", "utf-8")
 
 

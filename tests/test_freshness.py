@@ -53,6 +53,18 @@ def test_an_update_that_leaves_the_value_alone_logs_nothing(db, index):
     assert db.status().pending == 0
 
 
+@pytest.mark.parametrize(
+    ("kind", "old", "new"), [("json", "[1]", "[2]"), ("point", "(1,1)", "(1,2)"), ("citext", "a", "A")]
+)
+def test_a_change_is_logged_though_the_type_has_no_equality_or_a_loose_one(db, kind, old, new):
+    db.sql("CREATE EXTENSION citext")
+    db.items([old], kind)
+    db.index(fmindex.metric(geometry="metric")(lambda a, b: a != b), fit=False)
+    for value, pending in ((old, 0), (new, 1)):
+        db.sql(f"UPDATE item SET v = '{value}'")
+        assert db.status().pending == pending
+
+
 def test_a_value_that_a_before_trigger_changes_is_logged(db, index):
     db.sql("""ALTER TABLE item ADD note text;
         CREATE FUNCTION move() RETURNS trigger LANGUAGE plpgsql AS

@@ -222,11 +222,19 @@ def test_many_queries_that_no_head_helps_share_a_matrix_product(db, metric, monk
 
 
 @pytest.mark.parametrize(
-    ("metric", "kind"), [("levenshtein", "text"), ("dtw(window=2)", "real[]"), ("dtw", "float8[]")]
+    ("metric", "kind"),
+    [
+        ("levenshtein", "text"),
+        ("dtw(window=2)", "real[]"),
+        ("dtw(window=2)", "float8[]"),
+        ("dtw", "float8[]"),
+    ],
 )
 def test_strings_and_series_are_answered_from_memory_with_their_ties_by_key(db, metric, kind):
     random = np.random.default_rng(0)
     values = [random.integers(0, 3, 6 if row % 200 else 130).astype(float) for row in range(3000)]
+    if kind == "float8[]":  # closer together than float32 can tell
+        values = [value + 1000 + random.integers(0, 9, len(value)) * 1e-6 for value in values]
     if kind == "text":
         values = ["".join("aA😀"[int(it)] for it in value) for value in values]
     db.items(values, kind)

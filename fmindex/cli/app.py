@@ -1,7 +1,9 @@
 """The `fmindex` command."""
 
 import logging
+import re
 import sys
+from itertools import pairwise
 
 import typer
 
@@ -36,7 +38,16 @@ def main() -> None:
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
     try:
+        _refuse_a_stray_dsn(sys.argv)
         app()
     except fmindex.Error as error:
         output.say(f"fmindex: {error}")
         sys.exit(1)
+
+
+def _refuse_a_stray_dsn(words: list[str]) -> None:
+    """A usage error would quote it, with its password."""
+    if any(
+        re.match(r"postgres[\w+]*://\S*:\S*@", word) and before != "--dsn" for before, word in pairwise(words)
+    ):
+        raise fmindex.InputError("A DSN stands among the arguments: put --dsn before it.")

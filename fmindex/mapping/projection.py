@@ -60,9 +60,7 @@ class Projection(Mapping):
         centred = features - self.origin
         lengths = np.sqrt(np.einsum("ij,ij->i", centred, centred))
         units = np.maximum(self.scale, lengths / (2 * FAR))
-        # For one query, BLAS would wake threads, which then spin on the cores that other clients need.
-        products = centred @ self.axes.T if len(centred) > 1 else np.einsum("ij,kj->ik", centred, self.axes)
-        return products / units[:, None], (lengths / units) ** 2
+        return centred @ self.axes.T / units[:, None], (lengths / units) ** 2
 
 
 class Choice(NamedTuple):

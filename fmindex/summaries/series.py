@@ -1,5 +1,6 @@
 """Series, behind the heads of their images and then the query's envelope."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import compress
 from typing import Any, NamedTuple
@@ -29,10 +30,15 @@ class Query(NamedTuple):
 
 
 class SeriesRows(WholeRows):
+    """Rows of one length are kept in float32."""
+
     metric: DTW
 
     def __init__(self, metric: Metric, fit: Fit) -> None:
         super().__init__(metric, fit)
+        assert isinstance(fit.mapping, Envelopes)
+        self._length = int(fit.mapping.length)
+        self._is_exact = True
         self._added: list[tuple[NDArray[Any], Integers, Singles]] = []
 
     def usable(self, values: Sequence[Any]) -> tuple[Mask, Any]:
@@ -44,7 +50,9 @@ class SeriesRows(WholeRows):
 
     def _add(self, rows: Any) -> None:
         series, heads = rows
-        numbers = np.concatenate(series, dtype=series[0].dtype.type)
+        with np.errstate(over="ignore"):
+            numbers = np.concatenate(series, dtype=np.float32 if self._length else series[0].dtype.type)
+        self._is_exact &= numbers.itemsize == series[0].itemsize
         self._added.append((numbers, np.fromiter(map(len, series), np.intp), heads.astype(np.float32)))
         self.bytes += sum(part.nbytes for part in self._added[-1])
 
@@ -60,12 +68,24 @@ class SeriesRows(WholeRows):
             self._numbers[end - len(numbers) : end], end = numbers, end - len(numbers)
 
     def aim(self, query: Any) -> Aim:
-        assert isinstance(self.fit.mapping, Envelopes)
+        """A path has fewer steps than both series have numbers, and no number of a match is farther from 0
+        than the query's largest and the radius together."""
         probe = self.metric.probes(self.fit, [query], None)
         box = np.array([probe.low.head[0], probe.high.head[0]], np.float32)
-        length = int(self.fit.mapping.length)
-        around = np.array(envelope(query, length, self.metric.band)) if length else np.empty((2, 0))
-        return super().aim(Query(query, around, box, probe.reach))
+        around = (
+            np.array(envelope(query, self._length, self.metric.band)) if self._length else np.empty((2, 0))
+        )
+        largest, error = float(abs(query).max()) + 1e-37, 2.0**-23 * math.sqrt(len(query) + self._length)
+
+        def limit(radius: float) -> float:
+            if self._is_exact:
+                return radius
+            return radius + error * (largest + radius) if largest + radius < 1e37 else math.inf
+
+        return Aim(Query(query, around, box, probe.reach), limit)
+
+    def is_exact(self) -> bool:
+        return self._is_exact
 
     def bounds(self, query: Query) -> Singles:
         return _bounds(self._heads, query.box)[: len(self._edges) - 1]

@@ -26,6 +26,10 @@ class WholeRows(Summary):
     @abstractmethod
     def distances(self, query: Any, rows: Integers, limit: float) -> Floats: ...
 
+    def is_exact(self) -> bool:
+        """Whether `distances` are the metric's own. Otherwise the aim's limit allows for their error."""
+        return True
+
     def near(self, aim: Aim, k: int, limit: float, most: int) -> Near | None:
         bounds = self.bounds(aim.query)
         rows, distances, done = np.empty(0, np.intp), np.empty(0), -1.0
@@ -40,7 +44,12 @@ class WholeRows(Summary):
             rows, distances = rows[distances <= limit], distances[distances <= limit]
             if 0 < k <= len(rows):
                 best = np.lexsort((rows, distances))[:k]
-                rows, distances, limit = rows[best], distances[best], float(distances[best[-1]])
+                if self.is_exact():
+                    rows, distances, limit = rows[best], distances[best], float(distances[best[-1]])
+                else:
+                    limit = min(limit, aim.limit(aim.limit(aim.limit(float(distances[best[-1]])))))
+        if not self.is_exact():
+            rows, k = rows[distances <= limit], 0
         if len(rows) > most:
             return None
         return Near(rows, limit, int(rows[-1]) if 0 < k == len(rows) else None)

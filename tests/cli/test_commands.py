@@ -154,3 +154,8 @@ def test_psql_searches_with_no_python_running(db):
     statement = "SELECT v, distance FROM fmindex.ix_within('bitten', 1) JOIN item USING (id) ORDER BY id"
     command = [db.server.programs() / "psql", "-XAt", db.dsn(), "-c", statement]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "kitten|1\nmitten|1\n"
+
+
+def test_a_misplaced_dsn_does_not_show_its_password(run):
+    said = run("status", "ix", "postgresql://me:secret@%2Fnowhere/db", code=1)
+    assert ("put --dsn before it" in said, "secret" in said) == (True, False)
