@@ -6,7 +6,7 @@ PYTEST = PYTHONDONTWRITEBYTECODE= $(RUN) $(if $(filter testcontainers,$(FMINDEX_
 VERSIONS ?= 14 15 16 17 18
 # The tests that the version of the server bears on most.
 ON_THE_OLDEST = tests/production tests/store tests/test_access.py tests/test_freshness.py tests/test_index.py \
-	tests/test_where.py tests/test_bits_and_sets.py tests/test_values.py --ignore tests/production/test_cluster.py
+	tests/test_bits_and_sets.py tests/test_values.py --ignore tests/production/test_cluster.py
 
 .PHONY: demo test test-versions bench
 

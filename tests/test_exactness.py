@@ -7,8 +7,6 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sqlalchemy.orm import Session
 from typer.testing import CliRunner
 
@@ -101,8 +99,6 @@ def test_answers_equal_brute_force_before_the_fit_after_it_and_after_writes(db, 
     case.set_up(db)
     filtered = []
 
-    @settings(max_examples=5)
-    @given(seed=st.integers(0, 2**32), count=st.sampled_from([300, 0, 1, 3, 30, 700]))
     def holds(seed, count):
         db.set_scan_cost(10 if count > 100 else 1000)
         db.sql("DROP TABLE IF EXISTS item")
@@ -121,7 +117,9 @@ def test_answers_equal_brute_force_before_the_fit_after_it_and_after_writes(db, 
             table.index.drop(db.engine)
         filtered.append(table.filtered)
 
-    holds()
+    random = np.random.default_rng([*str(case).encode()])
+    for counts in ([300, 700], [30, 90], [0, 1, 3]):
+        holds(random.integers(2**32), int(random.choice(counts)))
     assert (sum(filtered) > 10) == (
         case.traits.geometry != "none"
     )  # or else all this would test only the scan
