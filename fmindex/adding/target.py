@@ -6,15 +6,17 @@ from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Connection, Engine
 
-from fmindex import metrics
+from fmindex import limits, metrics
 from fmindex.errors import InputError
 from fmindex.index import Index
 from fmindex.media.recipe import FIXED, Recipe
 from fmindex.media.rows import Form
 from fmindex.media.sheet import Batch
 from fmindex.metrics.base import Metric
+from fmindex.metrics.bits import Bits
 from fmindex.metrics.user import UserMetric
 from fmindex.search.searches import require_metric
 from fmindex.store import transactions
@@ -114,6 +116,11 @@ class Target:
         is_uneven = recipe.kind == "series" and len({len(it) for it in values if it is not None}) > 1
         usual = "dtw" if is_uneven else usual_metric(recipe.features or recipe.form)
         metric = usual if self.metric is None else self.metric
+        lengths = [
+            getattr(it, "length", None) or np.size(it) for it in values if isinstance(it, np.ndarray | Bits)
+        ]
+        if lengths and not metrics.resolve(metric).geometry:
+            limits.require_length(int(np.median(lengths)), "The values have", "numbers or bits")
         index = Index(
             self.name,
             schema=table.schema,

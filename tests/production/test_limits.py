@@ -76,3 +76,9 @@ def test_files_that_unpack_to_too_much_are_refused(db, tmp_path, monkeypatch):
     for name, reason in (("line.csv.gz", "Line 1 has over"), ("zeros.npz", "save it as .npy")):
         with pytest.warns(UserWarning, match=reason), suppress(fmindex.InputError):
             fmindex.add(db.engine, "huge", tmp_path / name, kind="rows")
+
+
+def test_values_that_are_too_long_are_not_added(db):
+    with pytest.raises(fmindex.InputError, match="65,537 numbers"):
+        fmindex.add(db.engine, "wide", np.zeros((3, limits.LENGTH + 1)))
+    assert db.scalar("SELECT to_regclass('wide')") is None
