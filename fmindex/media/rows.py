@@ -100,7 +100,8 @@ class Chosen:
             labels = (
                 _joined([self._column(block, place) for place in self._label], ", ") if self._label else None
             )
-            yield Batch(block.places, labels or [None] * len(block.places), self._read(columns))
+            trimmed = [label and label.strip() for label in labels or [None] * len(block.places)]
+            yield Batch(block.places, trimmed, self._read(columns))
 
     def _read(self, columns: list[Column]) -> Any:
         listed = self._holds[self._values[0]] == "lists"

@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import fmindex
+from fmindex.media import matrices
 from fmindex.media.recipe import Recipe
 
 CLEAN = 'name,x,y\nAnn,1.5,-2\n"Bob, Jr.",1200.25,3\nCé,0.5,4\n'
@@ -118,3 +119,8 @@ def test_series_are_rows_or_one_column_or_windows(read):
     assert read(long, kind="series", window=2, step=3, normalise=True) == [("0", [-1, 1]), ("30", [1, -1])]
     with pytest.raises(fmindex.InputError, match="5 numbers, fewer than the window"):
         read(long, kind="series", window=6)
+
+
+def test_spaces_around_a_label_do_not_count(tmp_path):
+    (tmp_path / "people.csv").write_text("name,height\nAnn ,1.5\n Bob,1.75\n")
+    assert matrices.table(tmp_path / "people.csv", matrices.Reading(), None).rows == ["Ann", "Bob"]
