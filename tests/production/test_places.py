@@ -173,3 +173,17 @@ def test_a_summary_that_saw_a_partition_detached_in_vain_loses_no_row(db):
         connection.execute(text("ALTER TABLE item DETACH PARTITION low"))
         assert not index.load(connection)
     assert index.nearest(db.engine, QUERY, 10) == db.scan(QUERY)
+
+
+def test_a_new_partition_is_found_however_the_session_writes_times(db):
+    """Written in this style, India's time would be read as Israel's."""
+    db.sql("""CREATE TABLE item (id int, v float8[], at timestamptz DEFAULT '2020-01-01Z')
+        PARTITION BY RANGE (at);
+        CREATE TABLE old PARTITION OF item FOR VALUES FROM (MINVALUE) TO ('2021-01-01Z')""")
+    db.insert(enumerate(POINTS), "item (id, v)")
+    db.index(key="id")
+    db.sql("CREATE TABLE new (LIKE item)")
+    db.insert([(1000, QUERY, "2021-01-01Z")], "new")
+    db.sql("""ALTER TABLE item ATTACH PARTITION new FOR VALUES FROM ('2021-01-01Z') TO (MAXVALUE);
+        SET DateStyle = 'SQL'; SET TimeZone = 'Asia/Kolkata'""")
+    assert db.sql("SELECT * FROM fmindex.ix_within(%s, 0)", QUERY) == [(1000, 0)]

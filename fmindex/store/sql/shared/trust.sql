@@ -54,8 +54,10 @@ BEGIN
     RETURN ARRAY(SELECT split_part(w.part, ' ', 1)::oid FROM (SELECT unnest(present) EXCEPT SELECT unnest(known)) w (part));
 END $body$;
 
-{# A condition on the table that keeps the rows of these parts. Their bounds spare the others a scan. #}
-CREATE OR REPLACE FUNCTION fmindex.in_parts(parts oid[]) RETURNS text {{ reads }} AS $body$
+{# A condition on the table that keeps the rows of these parts. Their bounds spare the others a scan, and are written
+   in a style that any session reads back the same. #}
+CREATE OR REPLACE FUNCTION fmindex.in_parts(parts oid[]) RETURNS text {{ reads }}
+SET DateStyle = ISO SET IntervalStyle = iso_8601 SET extra_float_digits = 3 AS $body$
 BEGIN
     RETURN (
         SELECT coalesce(string_agg(format('tableoid = %s AND %s', p.id, coalesce(pg_get_partition_constraintdef(p.id), 'true')), ' OR '), 'false')
