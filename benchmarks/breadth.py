@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks import data, jobs, report
 from benchmarks.contest import HEADER, OURS, Contest, Job, cells
 from benchmarks.database import Database
-from fmindex.media.series import normalised
+from fmindex.ingest.encoders.series import normalised
 
 QUERIES = 21
 

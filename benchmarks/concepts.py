@@ -15,7 +15,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 import fmindex
 from benchmarks import data, report, timing
 from benchmarks.database import Database
-from fmindex.media import matrices
+from fmindex.ingest.readers import matrices
 
 COLUMNS = 1000
 PEER_ROWS = 100_000
@@ -47,7 +47,7 @@ def med(db: Database) -> None:
         return float((np.arange(1, len(ranks) + 1) / ranks).sum() / len(relevant))
 
     lines = [
-        (way, f"{np.mean([*map(precision, ranked, range(len(queries)))]):.3f}")
+        (way, f"{np.mean([*map(precision, ranked, range(len(queries)), strict=False)]):.3f}")
         for way, ranked in rankings.items()
     ]
     report.table(

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import data, jobs, report, timing
 from benchmarks.contest import HEADER, OURS, PROGRAM, Contest, cells
 from benchmarks.database import Database
-from fmindex.media.series import normalised
+from fmindex.ingest.encoders.series import normalised
 
 QUERIES = 60
 

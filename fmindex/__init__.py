@@ -15,7 +15,7 @@ from fmindex.errors import (
 
 if TYPE_CHECKING:
     from fmindex import metrics
-    from fmindex.adding.add import add
+    from fmindex.adding import add
     from fmindex.analysis.fastmap import FastMap
     from fmindex.analysis.stress import stress
     from fmindex.analysis.svd import SVD
@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from fmindex.compression.matrix import Matrix
     from fmindex.connection import connect
     from fmindex.index import Index
-    from fmindex.metrics.user import check_metric, metric
+    from fmindex.metrics.python_function import check_metric, metric
     from fmindex.orm.declaring import SimilarityIndex
-    from fmindex.pairing.job import Pair
+    from fmindex.pairs.job import Pair
     from fmindex.search.server import Match
 
 __all__ = [
@@ -56,11 +56,11 @@ __all__ = [
 _LAZY = {
     "connect": "fmindex.connection",
     "Index": "fmindex.index",
-    "metric": "fmindex.metrics.user",
-    "check_metric": "fmindex.metrics.user",
-    "Pair": "fmindex.pairing.job",
+    "metric": "fmindex.metrics.python_function",
+    "check_metric": "fmindex.metrics.python_function",
+    "Pair": "fmindex.pairs.job",
     "Match": "fmindex.search.server",
-    "add": "fmindex.adding.add",
+    "add": "fmindex.adding",
     "FastMap": "fmindex.analysis.fastmap",
     "SVD": "fmindex.analysis.svd",
     "compress": "fmindex.compression.job",

@@ -1,15 +1,13 @@
 """Compiling loops with numba."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from numba import njit
 from numba.extending import intrinsic
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def compiled(**options: Any) -> Callable[[F], F]:
+def compiled[F: Callable[..., Any]](**options: Any) -> Callable[[F], F]:
     """The result is kept on disk, unless no folder can be written, as in a read-only container."""
 
     def decorate(function: F) -> F:

@@ -9,22 +9,22 @@ from sqlalchemy import Connection, Engine
 
 from fmindex import metrics, workers
 from fmindex.errors import InputError
+from fmindex.ingest.queries import encode_query
 from fmindex.metrics.base import Metric
 from fmindex.metrics.calling import Distance
-from fmindex.metrics.user import UserMetric
-from fmindex.pairing.job import Pair, pairs
-from fmindex.pairing.spread import spread_pairs
+from fmindex.metrics.python_function import PythonMetric
+from fmindex.pairs.job import Pair, pairs
+from fmindex.pairs.spread import spread_pairs
 from fmindex.progress import Progress, silent
 from fmindex.reindex.job import Reindexed, reindex
 from fmindex.search import arguments
-from fmindex.search.queries import treated
 from fmindex.search.searches import Searches, require_metric
 from fmindex.search.server import Explanation, Match, Search
 from fmindex.store.definitions import catalog, objects
 from fmindex.store.definitions.definition import Declaration, Definition, key_columns
 from fmindex.store.searching import selects
 from fmindex.store.searching.selects import Condition, Request
-from fmindex.store.session import Bind, connected, explained
+from fmindex.store.session import Bind, connected, translate_errors
 from fmindex.verify import Verified, verify
 
 MEMORY_MB = 256
@@ -68,13 +68,13 @@ class Index:
         """The index of this name. One on a Python function needs that function as `metric`."""
         with connected(connection, f'open "{name}"') as opened:
             stored = catalog.entry(opened, name).definition
-            if isinstance(stored.traits, UserMetric) and metric is None:
+            if isinstance(stored.traits, PythonMetric) and metric is None:
                 raise InputError(
                     f'"{name}" uses the Python function {stored.metric_name}: pass it as metric=, '
                     "or on the command line use --import MODULE."
                 )
             if stored.geometry and callable(metric) and not isinstance(metric, Metric):
-                metric = UserMetric(metric, stored.geometry)
+                metric = PythonMetric(metric, stored.geometry)
             index = cls(
                 name,
                 schema=stored.source.schema,
@@ -175,7 +175,7 @@ class Index:
         connection: Bind,
         radius: float,
         *,
-        other: "Index | str | None" = None,
+        other: Index | str | None = None,
         progress: Progress | None = None,
         executor: Any = None,
     ) -> Iterator[Pair]:
@@ -198,7 +198,7 @@ class Index:
                 if executor is None:
                     yield from pairs(opened, indexes, self._metric, radius, None, progress or silent)
                     return
-            with explained(f'pair "{self.name}"'):
+            with translate_errors(f'pair "{self.name}"'):
                 yield from spread_pairs(
                     opened.engine, indexes, self._metric, radius, progress or silent, executor
                 )
@@ -241,7 +241,7 @@ class Index:
         self, connection: Connection, searcher: Search, request: Request, where: Condition | None, after: Any
     ) -> Request:
         page = arguments.page(after, len(searcher.definition.source.keys), self._metric)
-        query = treated(connection, searcher.definition.source, searcher.recipe, request.query)
+        query = encode_query(connection, searcher.definition.source, searcher.recipe, request.query)
         request = request._replace(query=self._metric.query(query))
         if where is None and page is None:
             return request

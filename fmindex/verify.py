@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Engine
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats
 from fmindex.metrics.base import Fit, Metric
-from fmindex.metrics.own import OwnMetric
+from fmindex.metrics.custom import CustomMetric
 from fmindex.progress import Progress
 from fmindex.search.searches import search_for
 from fmindex.search.server import Search
@@ -21,7 +21,7 @@ from fmindex.store.indexing.audit import Audited
 from fmindex.store.indexing.upkeep import Upkeep
 from fmindex.store.layout import Layout
 from fmindex.store.searching.selects import Request
-from fmindex.store.session import explained
+from fmindex.store.session import translate_errors
 
 QUERIES = 10
 K = 10
@@ -70,7 +70,7 @@ class Trial:
 
 def verify(engine: Engine, name: str, metric: Metric, progress: Progress) -> Verified:
     metric = metric.tolerant()
-    with explained(f'verify "{name}"'), transactions.reading(engine) as connection:
+    with translate_errors(f'verify "{name}"'), transactions.reading(engine) as connection:
         entry = catalog.entry(connection, name)
         job = Upkeep(connection, entry.definition)
         if not objects.is_current(connection, entry) or ((due := job.due()).fitted and due.rewired):
@@ -79,7 +79,7 @@ def verify(engine: Engine, name: str, metric: Metric, progress: Progress) -> Ver
             )
         metric = remote.connect(metric, entry.definition, engine)
         stored = fits.load(connection, entry.definition)
-        if stored and isinstance(metric, OwnMetric) and not metric.still_gives(stored.fit):
+        if stored and isinstance(metric, CustomMetric) and not metric.still_gives(stored.fit):
             return Verified(0, 0, [f"{metric.name} has changed since the fit: run reindex."])
         return _compare(job, metric, stored.fit if stored else None, progress)
 

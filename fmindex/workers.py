@@ -5,12 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from fmindex.errors import InputError
 
-T = TypeVar("T")
-R = TypeVar("R")
 IDLE_SECONDS = 60
 MOST_THREADS = 8
 
@@ -31,18 +29,18 @@ def processes(workers: int) -> Executor:
     return pool
 
 
-def in_processes(work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:
+def in_processes[T, R](work: Callable[[T], R], tasks: Iterable[T], workers: int) -> Iterator[R]:
     return in_order(processes(workers), work, tasks, 4 * workers)
 
 
-def in_threads(work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+def in_threads[T, R](work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
     """For work that lets go of the interpreter's lock."""
     workers = min(cores(), MOST_THREADS)
     with ThreadPoolExecutor(workers) as pool:
         yield from in_order(pool, work, tasks, 2 * workers)
 
 
-def on_executor(executor: Any, work: Callable[[T], R], tasks: Iterable[T], ahead: int) -> Iterator[R]:
+def on_executor[T, R](executor: Any, work: Callable[[T], R], tasks: Iterable[T], ahead: int) -> Iterator[R]:
     """On a user's executor, or Dask's client."""
     if hasattr(executor, "get_executor"):
         executor = executor.get_executor(pure=False)
@@ -69,7 +67,7 @@ class Sealed:
         return pickle.loads(self._work)(task)
 
 
-def in_order(pool: Executor, work: Callable[[T], R], tasks: Iterable[T], ahead: int) -> Iterator[R]:
+def in_order[T, R](pool: Executor, work: Callable[[T], R], tasks: Iterable[T], ahead: int) -> Iterator[R]:
     """The results in order. Only so many are worked out ahead of the caller."""
     waiting: deque[Future[R]] = deque()
     try:

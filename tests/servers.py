@@ -96,7 +96,7 @@ def as_asked():
         with embedded() as host:
             yield host
     elif GIVEN == "testcontainers":
-        from testcontainers.postgres import PostgresContainer
+        from testcontainers.community.postgres import PostgresContainer
 
         with (
             PostgresContainer(f"pgvector/pgvector:pg{VERSION}", driver=None) as container,

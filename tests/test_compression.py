@@ -6,7 +6,7 @@ import pytest
 
 import fmindex
 from fmindex.compression import plan
-from fmindex.media import formats
+from fmindex.ingest.readers import formats
 
 RANDOM = np.random.default_rng(0)
 MATRIX = RANDOM.normal(size=(1501, 4)) * [90, 30, 9, 3] @ RANDOM.normal(size=(4, 120)) + RANDOM.normal(

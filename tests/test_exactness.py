@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from typer.testing import CliRunner
 
 from fmindex.cli.app import app
-from fmindex.pairing import chunks, job
+from fmindex.pairs import chunks, job
 from tests.cases import CASES
 from tests.database import assert_as_brute_force, item_model
 

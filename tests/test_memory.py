@@ -9,8 +9,8 @@ from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.orm import Session
 
 import fmindex
+from fmindex.cache import codes
 from fmindex.search import keeper
-from fmindex.summaries import codes
 from tests.database import grid_points, item_model, nearest_of
 
 POINTS = grid_points(2000, length=40)

@@ -11,7 +11,7 @@ from alembic.runtime.migration import MigrationContext
 from fmindex import metrics
 from fmindex.errors import InputError
 from fmindex.metrics.base import Geometry, Metric
-from fmindex.metrics.own import check_geometry
+from fmindex.metrics.custom import check_geometry
 from fmindex.store.definitions import objects, offline, schema
 from fmindex.store.definitions.definition import Declaration, key_columns
 from fmindex.store.session import connected
@@ -41,7 +41,7 @@ class CreateSimilarityIndexOp(MigrateOperation):
         """The arguments are those of `fmindex.Index`. A Python function may go by its name and `geometry`."""
         operations.invoke(cls(_declare(name, table, column, metric, key, schema, method, geometry)))
 
-    def reverse(self) -> "DropSimilarityIndexOp":
+    def reverse(self) -> DropSimilarityIndexOp:
         return DropSimilarityIndexOp(self.declared.name, self.declared)
 
     def to_diff_tuple(self) -> tuple[str, Declaration]:

@@ -12,7 +12,7 @@ from fmindex.mapping.pivots import ROUNDING
 def completed(matrix: Floats, labels: Sequence[str] | None = None) -> Floats:
     """The full matrix, from one in which NaN may stand for the diagonal and for either triangle."""
 
-    def refuse(faults: "np.ndarray[tuple[int, ...], np.dtype[np.bool_]]", fault: str) -> None:
+    def refuse(faults: np.ndarray[tuple[int, ...], np.dtype[np.bool_]], fault: str) -> None:
         for row, column in zip(*np.nonzero(faults), strict=True):
             a, b = (repr(labels[it]) if labels else str(it) for it in (row, column))
             cell, mirrored = f"{matrix[row, column]:.10g}", f"{matrix[column, row]:.10g}"

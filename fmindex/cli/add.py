@@ -49,8 +49,8 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Make a table from files, or bring it up to date, and index it."""
-    from fmindex.adding.loading import load_files
-    from fmindex.adding.target import Target
+    from fmindex.ingest.tables.loading import load_files
+    from fmindex.ingest.tables.target import Target
 
     engine, functions = options.server(context, dsn), options.own_metrics(imports)
     with connected(engine, f'add to "{name}"') as connection:

@@ -36,7 +36,7 @@ def url(as_json: Json = False) -> None:
     output.result(as_json, {"url": url}, url)
 
 
-def _server() -> "Server":
+def _server() -> Server:
     from fmindex.embedded.server import Server  # only these commands should pay for loading it
 
     return Server()

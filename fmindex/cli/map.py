@@ -67,7 +67,7 @@ def draw(
 
 
 def _check_outputs(source: Path, out: Path | None, plots: list[Path]) -> None:
-    from fmindex.media.extras import library
+    from fmindex.ingest.extras import library
     from fmindex.pages.maps import PICTURES
 
     if out and out.exists() and source.exists() and out.samefile(source):
@@ -79,7 +79,7 @@ def _check_outputs(source: Path, out: Path | None, plots: list[Path]) -> None:
             library("matplotlib", "plot")
 
 
-def _print(objects: "Mapped", maps: list["Map"], out: Path | None, quiet: bool, as_json: bool) -> None:
+def _print(objects: Mapped, maps: list[Map], out: Path | None, quiet: bool, as_json: bool) -> None:
     """Where the images take standard output, the stress goes to standard error."""
     from fmindex import pages
 
@@ -109,7 +109,7 @@ def _print(objects: "Mapped", maps: list["Map"], out: Path | None, quiet: bool, 
     )
 
 
-def _plot(target: Path, title: str, objects: "Mapped", maps: list["Map"]) -> None:
+def _plot(target: Path, title: str, objects: Mapped, maps: list[Map]) -> None:
     from fmindex.pages import maps as drawing
 
     title = f"{title}: {len(objects.labels):,} objects"

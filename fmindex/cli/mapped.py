@@ -10,14 +10,15 @@ import numpy as np
 from sqlalchemy import Connection
 
 from fmindex import metrics
-from fmindex.adding import files
-from fmindex.adding.target import form_for, usual_metric
 from fmindex.analysis.distances import completed
 from fmindex.analysis.maps import Objects
 from fmindex.cli import output
 from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
-from fmindex.media import image, matrices
+from fmindex.ingest.encoders import image
+from fmindex.ingest.readers import matrices
+from fmindex.ingest.tables import files
+from fmindex.ingest.tables.target import form_for, usual_metric
 from fmindex.metrics.base import Metric
 from fmindex.metrics.fixed import FixedLength
 from fmindex.metrics.vector import VectorMetric

@@ -15,15 +15,15 @@ from sqlalchemy import Engine
 import fmindex
 from fmindex.cli import output
 from fmindex.errors import InputError, ServerError
-from fmindex.media.extras import library
+from fmindex.ingest.extras import library
 from fmindex.metrics.base import Metric
+from fmindex.metrics.python_function import PythonMetric
 from fmindex.metrics.sql_function import PREFIX
-from fmindex.metrics.user import UserMetric
 from fmindex.store.definitions import catalog
 from fmindex.store.session import connected
 
 if TYPE_CHECKING:
-    from fmindex.media.matrices import Reading
+    from fmindex.ingest.readers.matrices import Reading
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The index.")]
 AnyName = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The index. Without it, all of them.")]
@@ -90,9 +90,9 @@ def cluster(scheduler: str | None) -> Iterator[Any]:
             ) from None
 
 
-def own_metrics(modules: list[str] | None) -> dict[str, UserMetric]:
+def own_metrics(modules: list[str] | None) -> dict[str, PythonMetric]:
     """By function name. A module is a dotted name, looked for in the working folder too, or a .py file."""
-    found: dict[str, UserMetric] = {}
+    found: dict[str, PythonMetric] = {}
     for module in modules or ():
         path = Path(module)
         folder, name = (path.parent, path.stem) if path.suffix == ".py" else (Path(), module)
@@ -103,17 +103,17 @@ def own_metrics(modules: list[str] | None) -> dict[str, UserMetric]:
             raise InputError(
                 f"Could not import {module} ({error!r}): check its name and its code."
             ) from error
-        found |= {member.name: member for member in members if isinstance(member, UserMetric)}
+        found |= {member.name: member for member in members if isinstance(member, PythonMetric)}
     return found
 
 
-def reading(columns: str | None, label: str | None, header: bool | None, decimal: str | None) -> "Reading":
-    from fmindex.media.matrices import Reading
+def reading(columns: str | None, label: str | None, header: bool | None, decimal: str | None) -> Reading:
+    from fmindex.ingest.readers.matrices import Reading
 
     return Reading(columns.split(",") if columns else (), label.split(",") if label else (), header, decimal)
 
 
-def chosen_metric(name: str, geometry: Any, functions: dict[str, UserMetric]) -> Metric:
+def chosen_metric(name: str, geometry: Any, functions: dict[str, PythonMetric]) -> Metric:
     if geometry is None:
         return fmindex.metrics.resolve(functions.get(name, name))
     if not name.startswith(PREFIX):
@@ -121,11 +121,11 @@ def chosen_metric(name: str, geometry: Any, functions: dict[str, UserMetric]) ->
     return fmindex.metrics.stored(name, geometry.lower())
 
 
-def open_index(engine: Engine, name: str, functions: dict[str, UserMetric]) -> fmindex.Index:
+def open_index(engine: Engine, name: str, functions: dict[str, PythonMetric]) -> fmindex.Index:
     with connected(engine, f'open "{name}"') as connection:
         stored = catalog.entry(connection, name).definition
         return fmindex.Index.open(
             connection,
             name,
-            functions.get(stored.metric_name) if isinstance(stored.traits, UserMetric) else None,
+            functions.get(stored.metric_name) if isinstance(stored.traits, PythonMetric) else None,
         )

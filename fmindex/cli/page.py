@@ -12,8 +12,8 @@ import numpy as np
 from fmindex import pages
 from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
-from fmindex.media import image, sound
-from fmindex.media.recipe import why_unreadable
+from fmindex.ingest.encoders import image, sound
+from fmindex.ingest.recipe import why_unreadable
 from fmindex.store.values import as_text
 
 MOST_ITEMS = 400

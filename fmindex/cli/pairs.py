@@ -10,8 +10,8 @@ import typer
 from fmindex.cli import options, output
 from fmindex.cli.options import Dsn, Html, Imports, Json, Name, Scheduler
 from fmindex.cli.rows import Rows
-from fmindex.pairing.groups import Member, groups_of
-from fmindex.pairing.job import Pair
+from fmindex.pairs.groups import Member, groups_of
+from fmindex.pairs.job import Pair
 from fmindex.store.session import connected
 
 PRINTED_AT_ONCE = 2000

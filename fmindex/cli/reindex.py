@@ -14,7 +14,7 @@ import fmindex
 from fmindex.cli import options, output
 from fmindex.cli.options import AnyName, Dsn, Imports, Json, Scheduler
 from fmindex.errors import BusyError, InputError, ServerError, one_line
-from fmindex.metrics.user import UserMetric
+from fmindex.metrics.python_function import PythonMetric
 from fmindex.store.definitions import catalog
 from fmindex.store.indexing import runs
 from fmindex.store.session import connected
@@ -40,7 +40,7 @@ class Round(NamedTuple):
 
     dsn: str | None
     name: str | None
-    functions: dict[str, UserMetric]
+    functions: dict[str, PythonMetric]
     full: bool
     quiet: bool
     as_json: bool

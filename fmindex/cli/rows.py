@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection
 
-from fmindex.media.recipe import Recipe
-from fmindex.store.datasets.added import Table
+from fmindex.ingest.recipe import Recipe
+from fmindex.ingest.tables.table import Table
 from fmindex.store.definitions import catalog
 from fmindex.store.searching.calls import Calls
 

@@ -10,7 +10,7 @@ from fmindex.cli import options, output
 from fmindex.cli.options import Dsn, Html, Imports, Json, Name
 from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
-from fmindex.search.queries import treated
+from fmindex.ingest.queries import encode_query
 from fmindex.search.server import Explanation, Match
 from fmindex.store.session import connected
 
@@ -78,7 +78,9 @@ def _query(rows: Rows, typed: str | None, key: list[str]) -> tuple[Any, Any]:
     else:
         is_file = recipe is not None and (recipe.is_by_file or recipe.takes(path))
     value = path if is_file else rows.calls.value_of_text(rows.connection, typed)
-    return path if is_file else typed, treated(rows.connection, rows.calls.definition.source, recipe, value)
+    return path if is_file else typed, encode_query(
+        rows.connection, rows.calls.definition.source, recipe, value
+    )
 
 
 def _print(rows: Rows, matches: list[Match], as_json: bool) -> None:

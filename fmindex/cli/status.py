@@ -11,7 +11,7 @@ from sqlalchemy import Engine
 import fmindex
 from fmindex.cli import options, output
 from fmindex.cli.options import AnyName, Dsn, Imports, Json, Name
-from fmindex.metrics.user import UserMetric
+from fmindex.metrics.python_function import PythonMetric
 from fmindex.reindex.due import Verdict, foresee
 from fmindex.store.definitions import catalog
 from fmindex.store.session import connected
@@ -57,7 +57,7 @@ def verify(
     raise typer.Exit(1 if found.problems else 0)
 
 
-def _foresee(engine: Engine, name: str, functions: dict[str, UserMetric]) -> Verdict:
+def _foresee(engine: Engine, name: str, functions: dict[str, PythonMetric]) -> Verdict:
     """Nothing is foreseen of an index that is broken, or whose function was not imported."""
     with suppress(fmindex.Error):
         return foresee(

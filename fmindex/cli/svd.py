@@ -30,7 +30,7 @@ def svd(
     as_json: Json = False,
 ) -> None:
     """Find a matrix's concepts: their strengths, their weights on rows and columns, and their blobs."""
-    from fmindex.media import matrices
+    from fmindex.ingest.readers import matrices
 
     if energy is not None and (k is not None or not 0 < energy <= 1):
         raise InputError("Give either -k, or an --energy above 0 and up to 1, such as 0.9.")

@@ -14,13 +14,13 @@ from fmindex.compression import plan
 from fmindex.compression.plan import ErrorCounts, Survey
 from fmindex.compression.source import Source
 from fmindex.errors import InputError
-from fmindex.media.matrices import Reading
+from fmindex.ingest.readers.matrices import Reading
 from fmindex.progress import Progress, silent
 from fmindex.spool import Spool
 from fmindex.store import transactions
 from fmindex.store.datasets import matrices
 from fmindex.store.datasets.matrices import Block
-from fmindex.store.session import explained
+from fmindex.store.session import translate_errors
 
 # What PostgreSQL adds: a share for tuples and part-filled pages, bytes for each column, and bytes in all.
 OVERHEAD, COLUMN_BYTES, FIXED_BYTES = 1.2, 90, 56_000
@@ -69,12 +69,12 @@ def compress(
     or the `max_error` of any cell. The other options say how to read a file, as for `add`.
     """
     _check(engine, energy, space, max_error)
-    with explained(f'compress "{name}"'), transactions.transaction(engine) as connection:
+    with translate_errors(f'compress "{name}"'), transactions.transaction(engine) as connection:
         matrices.require_free(connection, name, replace)
     columns, label = ([it] if isinstance(it, str) else it for it in (columns, label))
     with Spool() as spool:
         job = Job(name, Source(matrix, Reading(columns, label, header, decimal), spool), progress or silent)
-        with explained(f'compress "{name}"'), transactions.transaction(engine) as connection:
+        with translate_errors(f'compress "{name}"'), transactions.transaction(engine) as connection:
             matrices.require_free(connection, name, replace)
             if space is not None:
                 return job.write_within(connection, _bytes(space, 8 * job.survey.rows * job.survey.columns))

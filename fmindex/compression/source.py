@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fmindex.errors import InputError
-from fmindex.media import formats, matrices
-from fmindex.media.sheet import Batch
+from fmindex.ingest.readers import formats, matrices
+from fmindex.ingest.readers.sheet import Batch
 from fmindex.spool import Spool
 
 

@@ -34,11 +34,11 @@ class Images(NamedTuple):
     def best(self) -> Floats:
         return self.full if self.full.shape[1] else self.head
 
-    def take(self, rows: Any) -> "Images":
+    def take(self, rows: Any) -> Images:
         return Images(self.head[rows], self.full[rows])
 
     @classmethod
-    def joined(cls, parts: list["Images"]) -> Self:
+    def joined(cls, parts: list[Images]) -> Self:
         return cls(*(np.concatenate(level) for level in zip(*parts, strict=True)))
 
 

@@ -101,7 +101,7 @@ class PlainFastMap(AffineMapping):
             mapped = np.linalg.norm(axes.coordinates[: len(true), None] - axes.coordinates, axis=2)
             ratios = mapped / np.maximum(radii / scale, 1e-9)
             stretch = max(float(np.quantile(ratios[true <= radii], AIMED_RECALL)), 1e-9)
-            if (left := (ratios <= stretch).sum()) < fewest:
+            if (left := int((ratios <= stretch).sum())) < fewest:
                 between = _between(distances_from, axes.pivots)
                 best, fewest = (
                     (cls(between, scale, axes.weights, axes.offsets, stretch), list(axes.pivots)),

@@ -20,7 +20,7 @@ class Concepts(NamedTuple):
     axes: Floats
     energies: Floats  # each one's share of the sum of all squared strengths
 
-    def first(self, wanted: int | float) -> "Concepts":
+    def first(self, wanted: int | float) -> Concepts:
         """So many, or for a float as many as hold that share of the energy."""
         if isinstance(wanted, float):
             wanted = int(np.searchsorted(self.energies.cumsum(), wanted - 1e-12)) + 1

@@ -122,11 +122,11 @@ class Metric(ABC):
         """Whether the fit is for values of the form that most of these have."""
         return True
 
-    def tolerant(self) -> "Metric":
+    def tolerant(self) -> Metric:
         """This metric for upkeep, where no row may stop the work."""
         return self
 
-    def in_worker(self, fit: Fit | None) -> "Metric":
+    def in_worker(self, fit: Fit | None) -> Metric:
         """This metric, in one of many processes that share a job."""
         return self
 

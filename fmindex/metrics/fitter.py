@@ -13,7 +13,7 @@ from fmindex.mapping.pivots import PivotDistances
 from fmindex.metrics.base import Fitting, Geometry, Sample, fingerprint
 
 if TYPE_CHECKING:
-    from fmindex.metrics.own import OwnMetric
+    from fmindex.metrics.custom import CustomMetric
 
 TESTED_ROWS = 48
 MOST_CANDIDATES = 256
@@ -27,7 +27,7 @@ MAPPINGS: dict[Geometry, type[FastMapCoordinates | PivotDistances | PlainFastMap
 class Fitter:
     """Tests a geometry on a sample, and fits its mapping. No distance is computed twice."""
 
-    def __init__(self, metric: "OwnMetric", sample: Sample) -> None:
+    def __init__(self, metric: CustomMetric, sample: Sample) -> None:
         self._metric = metric
         self._sample = sample
         self._rows = metric.pack(sample.values)

@@ -11,7 +11,7 @@ import numpy as np
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats
 from fmindex.metrics.base import Geometry, Rows
-from fmindex.metrics.own import OwnMetric
+from fmindex.metrics.custom import CustomMetric
 
 PREFIX = "sql:"
 _PART = r'"(?:[^"\0]|"")+"|[^".\s\0()]+'
@@ -19,7 +19,7 @@ _PART = r'"(?:[^"\0]|"")+"|[^".\s\0()]+'
 Remote = Callable[[list[str], list[str]], Floats]
 
 
-class SQLFunction(OwnMetric):
+class SQLFunction(CustomMetric):
     """A function of two values that gives a number. Its name is written as in SQL; with no schema, in public.
 
     Values pass through Python as text, and come back to the server for each distance.

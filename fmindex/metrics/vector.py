@@ -52,7 +52,7 @@ def checked_vector(value: Any, metric: str) -> Floats:
         vector = as_stored(value, single=False)
     except InputError:
         raise
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         raise InputError(f"A query for {metric} must be a flat list or array of numbers.") from None
     if vector.ndim != 1 or not vector.size:
         raise InputError(f"The query has the shape {vector.shape}: pass one flat vector of numbers.")

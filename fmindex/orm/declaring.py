@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from inspect import getattr_static
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Column, Connection, MetaData, Table, event, inspect
 from sqlalchemy.orm import Mapper
@@ -15,9 +15,8 @@ from fmindex.metrics.base import Metric
 from fmindex.orm.searching import ModelIndex
 from fmindex.store.definitions import catalog, objects, source
 from fmindex.store.definitions.definition import Declaration
-from fmindex.store.session import explained
+from fmindex.store.session import translate_errors
 
-T = TypeVar("T")
 INFO_KEY = "fmindex"
 
 
@@ -48,7 +47,7 @@ class SimilarityIndex:
         self._attribute = attribute
         event.listen(owner, "after_mapper_constructed", self._attach, propagate=True)
 
-    def __get__(self, instance: object, owner: type[T]) -> ModelIndex[T]:
+    def __get__[T](self, instance: object, owner: type[T]) -> ModelIndex[T]:
         # SQLAlchemy reads a class's attributes before it has mapped the class.
         return self._models.get(owner, self)  # type: ignore[arg-type]
 
@@ -109,7 +108,7 @@ def _listen_once(target: Table | MetaData, moment: str, listener: Callable[..., 
 def _create(table: Table, connection: Connection, **_: Any) -> None:
     for index in _to_keep(table, connection):
         wanted = replace(index, schema=connection.schema_for_object(table))
-        with explained(f'create "{index.name}"'):
+        with translate_errors(f'create "{index.name}"'):
             present = catalog.entries(connection, index.name)
             if not (present and source.is_as_declared(connection, present[0].definition, wanted)):
                 objects.create(connection, wanted)
@@ -126,7 +125,7 @@ def _create_all(metadata: MetaData, connection: Connection, **_: Any) -> None:
 
 def _drop(table: Table, connection: Connection, **_: Any) -> None:
     for index in _to_keep(table, connection):
-        with explained(f'drop "{index.name}"'):
+        with translate_errors(f'drop "{index.name}"'):
             present = catalog.entries(connection, index.name)
             if present and source.is_on(
                 connection, present[0].definition, connection.schema_for_object(table), table.name

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import (
     Column,
@@ -23,25 +23,24 @@ from sqlalchemy.orm.attributes import instance_state
 from fmindex import limits, metrics
 from fmindex.errors import InputError
 from fmindex.index import Index
-from fmindex.pairing.job import pairs
+from fmindex.pairs.job import pairs
 from fmindex.progress import silent
 from fmindex.search import arguments
 from fmindex.store.searching import guard, selects
 from fmindex.store.searching.selects import AnySelect, Condition, Request
-from fmindex.store.session import explained
+from fmindex.store.session import translate_errors
 
 if TYPE_CHECKING:
     from sqlalchemy.ext.asyncio import AsyncSession, async_scoped_session
 
-T = TypeVar("T")
-AnySession: TypeAlias = Session | scoped_session[Any]
-AnyAsyncSession: TypeAlias = "AsyncSession | async_scoped_session[Any]"
-After: TypeAlias = Sequence[Any] | None  # an entity or its key, and its distance
+type AnySession = Session | scoped_session[Any]
+type AnyAsyncSession = "AsyncSession | async_scoped_session[Any]"
+type After = Sequence[Any] | None  # an entity or its key, and its distance
 LOADED_AT_ONCE = 1000
 TRIES = 3
 
 
-class ModelIndex(Generic[T]):
+class ModelIndex[T]:
     """What a `SimilarityIndex` is as an attribute of a model. `index` is the plain `Index` under it.
 
     Results come nearest first, ties by key. Only rows that pass `where` count. `after` is the last result
@@ -114,13 +113,13 @@ class ModelIndex(Generic[T]):
 
     def select_within(
         self, query: Any, radius: float, *, where: Condition | None = None, after: After = None
-    ) -> "Select[T, float]":
+    ) -> Select[T, float]:
         """`within` as a statement, of the entity and `distance`."""
         return self._select(self._request(query, arguments.radius(radius, self._metric), None, where, after))
 
     def select_nearest(
         self, query: Any, k: int, *, where: Condition | None = None, after: After = None
-    ) -> "Select[T, float]":
+    ) -> Select[T, float]:
         """`nearest` as a statement. A join or a condition that is added to it picks among those `k`."""
         return self._select(self._request(query, None, arguments.count(k), where, after))
 
@@ -163,7 +162,7 @@ class ModelIndex(Generic[T]):
         )
         return Request(self._metric.query(query), radius, k, kept, page, selects.expected(self._declared))
 
-    def _select(self, request: Request) -> "Select[T, float]":
+    def _select(self, request: Request) -> Select[T, float]:
         if not self._metric.in_sql:
             raise InputError(
                 f"Only Python can compute {self._metric.name}, so its search is no SQL statement: "
@@ -207,7 +206,7 @@ class ModelIndex(Generic[T]):
             .where(self._guard)
             .order_by(found.c.distance, *self._columns[1:])
         )
-        with explained(f'search "{self.index.name}"'):
+        with translate_errors(f'search "{self.index.name}"'):
             rows = session.execute(statement).unique().all()
         limits.require_matches(len(rows))
         if rows and (problem := rows[-1][2]):
@@ -240,7 +239,7 @@ class ModelIndex(Generic[T]):
 
     def _connection(self, session: AnySession) -> Connection:
         connection = self._flushed(session)
-        with explained(f'search "{self.index.name}"'):
+        with translate_errors(f'search "{self.index.name}"'):
             session.execute(select(self._guard), bind_arguments={"mapper": class_mapper(self._model)})
         return connection
 
@@ -248,7 +247,7 @@ class ModelIndex(Generic[T]):
         _require_sync(session)
         if session.autoflush:
             session.flush()
-        with explained(f'search "{self.index.name}"'):
+        with translate_errors(f'search "{self.index.name}"'):
             return session.connection(bind_arguments={"mapper": class_mapper(self._model)})
 
 
@@ -265,7 +264,7 @@ def _require_sync(session: object) -> None:
         )
 
 
-def _plain(session: AnyAsyncSession) -> "AsyncSession":
+def _plain(session: AnyAsyncSession) -> AsyncSession:
     plain = session() if callable(session) else session
     if not hasattr(plain, "sync_session"):
         raise InputError(f"Expected an AsyncSession, not {type(session).__name__}: use within or nearest.")

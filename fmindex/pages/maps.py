@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from fmindex import pages
 from fmindex.analysis.maps import Map
-from fmindex.media.extras import library
-from fmindex.media.numerals import number
+from fmindex.ingest.extras import library
+from fmindex.ingest.readers.numerals import number
 
 PICTURES = (".png", ".svg", ".pdf", ".jpg")
 HUES = [

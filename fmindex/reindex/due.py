@@ -6,12 +6,12 @@ from sqlalchemy import Engine
 
 from fmindex.mapping.pruning import has_decayed
 from fmindex.metrics.base import Fit, Metric
-from fmindex.metrics.own import OwnMetric
+from fmindex.metrics.custom import CustomMetric
 from fmindex.store import remote, transactions
 from fmindex.store.definitions import catalog
 from fmindex.store.indexing import fits, reader
 from fmindex.store.indexing.upkeep import Due, Upkeep
-from fmindex.store.session import explained
+from fmindex.store.session import translate_errors
 
 MEASURE_AFTER = 0.05  # the share of the rows that must have changed since pruning was last measured
 GROWTH = 2
@@ -31,11 +31,11 @@ def judge(job: Upkeep, metric: Metric, due: Due) -> Verdict:
         return Verdict(why)
     if due.fitted_rows < FEW_ROWS and due.image_changed and not metric.geometry:
         return Verdict("the fit was on so few rows that it shows each")
-    if not due.mapped or not (due.pending or isinstance(metric, OwnMetric)):
+    if not due.mapped or not (due.pending or isinstance(metric, CustomMetric)):
         return Verdict()
     stored = fits.load(job.connection, job.definition)
     assert stored is not None
-    if isinstance(metric, OwnMetric) and not metric.still_gives(stored.fit):
+    if isinstance(metric, CustomMetric) and not metric.still_gives(stored.fit):
         return Verdict("the distance function changed")
     if not due.pending or due.unmeasured_rows + due.pending < MEASURE_AFTER * due.rows:
         return Verdict(fit=stored.fit)
@@ -55,7 +55,7 @@ def judge(job: Upkeep, metric: Metric, due: Due) -> Verdict:
 
 def foresee(engine: Engine, name: str, metric: Metric) -> Verdict:
     """What the next reindex would find. This only reads."""
-    with explained(f'sample "{name}"'), transactions.reading(engine) as connection:
+    with translate_errors(f'sample "{name}"'), transactions.reading(engine) as connection:
         job = Upkeep(connection, catalog.entry(connection, name).definition)
         return judge(job, remote.connect(metric.tolerant(), job.definition, engine), job.due())
 

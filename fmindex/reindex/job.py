@@ -20,7 +20,7 @@ from fmindex.store.indexing import fits, reader, runs, tidying, upkeep
 from fmindex.store.indexing.segments import SegmentWriter
 from fmindex.store.indexing.upkeep import Upkeep
 from fmindex.store.layout import Layout
-from fmindex.store.session import explained
+from fmindex.store.session import translate_errors
 
 
 class Reindexed(NamedTuple):
@@ -36,7 +36,7 @@ def reindex(
 ) -> Reindexed:
     """Do what is due, and record for `status` how it went."""
     try:
-        with explained(f'reindex "{name}"'):
+        with translate_errors(f'reindex "{name}"'):
             definition = upkeep.attach(engine, name, wait)
             if definition is None:
                 raise InputError(

@@ -14,7 +14,7 @@ from fmindex.metrics.base import Fit, Metric
 from fmindex.store import remote, sharing
 from fmindex.store.definitions.definition import Definition
 from fmindex.store.indexing import reader
-from fmindex.store.session import explained
+from fmindex.store.session import translate_errors
 from fmindex.store.sharing import Range, Snapshot
 
 RANGE_ROWS = 8192
@@ -40,7 +40,7 @@ class Mapper(NamedTuple):
     fit: Fit
     pending_only: bool
 
-    def batches(self, connection: Connection, rows: int, executor: Any) -> Generator[Mapped, None, None]:
+    def batches(self, connection: Connection, rows: int, executor: Any) -> Generator[Mapped]:
         if executor is None:
             yield from self._of_range(connection, None)
             return
@@ -53,7 +53,7 @@ class Mapper(NamedTuple):
             yield from batches
 
     def _in_worker(self, snapshot: Snapshot, keys: Range) -> list[Mapped]:
-        with explained("read a range of rows in a worker"), snapshot.joined() as connection:
+        with translate_errors("read a range of rows in a worker"), snapshot.joined() as connection:
             return [*self._replace(metric=self.metric.in_worker(self.fit))._of_range(connection, keys)]
 
     def _of_range(self, connection: Connection, keys: Range | None) -> Iterator[Mapped]:

@@ -30,7 +30,7 @@ def page(after: Any, width: int, metric: Metric) -> Page | None:
         parts = tuple(key) if width > 1 else (key,)
         if len(parts) == width and not any(part is None for part in parts):
             return Page(parts, radius(distance, metric))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise InputError(
         f"after= is {after!r}: pass the last match of the page before, or its key and its distance."

@@ -8,7 +8,7 @@ from typing import Any
 from fmindex import limits
 from fmindex.mapping.base import Probes
 from fmindex.metrics.base import Metric, fingerprint
-from fmindex.metrics.user import UserMetric
+from fmindex.metrics.python_function import PythonMetric
 from fmindex.search.server import Match
 from fmindex.store.searching.calls import Candidate
 from fmindex.store.searching.selects import Request
@@ -34,7 +34,7 @@ class Best:
         self._probe = probe
         self._unit = unit
         self._known = known
-        self._caller = metric.caller if isinstance(metric, UserMetric) else None
+        self._caller = metric.caller if isinstance(metric, PythonMetric) else None
         self._k = math.inf if request.k is None else request.k
         self._heap: list[tuple[float, int, Any]] = []  # the worst match is on top
         self._narrow(math.inf if request.radius is None else request.radius)

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from fmindex.errors import InputError
 from fmindex.mapping.base import Images, Probes
 from fmindex.mapping.pivots import PivotDistances
-from fmindex.metrics.own import OwnMetric
+from fmindex.metrics.custom import CustomMetric
 from fmindex.search.best import Best, Known
 from fmindex.search.fitted import present_fit
 from fmindex.search.server import Match, Search
@@ -52,7 +52,7 @@ class ClientSearch(Search):
 
     def _map(self, stored: fits.StoredFit, request: Request) -> Mapped:
         has_image, image = self._metric.map(stored.fit, [request.query])
-        if isinstance(self._metric, OwnMetric) and not has_image[0]:
+        if isinstance(self._metric, CustomMetric) and not has_image[0]:
             return Mapped()
         probe, mapping = self._metric.probes(stored.fit, [request.query], image), stored.fit.mapping
         if not has_image[0]:
@@ -78,7 +78,7 @@ class ClientSearch(Search):
         self, connection: Connection, request: Request, mapped: Mapped, known: Known
     ) -> tuple[list[Match], Report]:
         best, report = self._refine(connection, request, mapped, known, None)
-        if best.refined and not best.defined and not mapped.probe and isinstance(self._metric, OwnMetric):
+        if best.refined and not best.defined and not mapped.probe and isinstance(self._metric, CustomMetric):
             why = self._metric.why_undefined(request.query, best.last)
             raise InputError(
                 f"The query has no distance to any row ({why}): pass a value like those in the column."

@@ -6,7 +6,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from fmindex.metrics.base import Metric
-from fmindex.metrics.own import OwnMetric
+from fmindex.metrics.custom import CustomMetric
 from fmindex.store.indexing import fits
 from fmindex.store.searching.calls import Calls
 from fmindex.store.session import off_the_loop
@@ -20,7 +20,7 @@ def present_fit(
     if fit_id is None or (last and last.id == fit_id):
         return last if fit_id else None
     stored = fits.load(connection, calls.definition)
-    if stored and isinstance(metric, OwnMetric):
+    if stored and isinstance(metric, CustomMetric):
         check = partial(metric.still_gives, stored.fit)
         if not (check() if metric.in_sql else off_the_loop(connection, check)):
             warnings.warn(

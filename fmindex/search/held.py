@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection
 
+from fmindex.cache.base import Ask, Near, Summary
 from fmindex.mapping.base import Integers
 from fmindex.metrics.base import Fit
 from fmindex.store.searching.memory import Batch, Key, Version
 from fmindex.store.session import off_the_loop
-from fmindex.summaries.base import Ask, Near, Summary
 
 
 class Part(NamedTuple):
@@ -39,7 +39,7 @@ class Chosen(NamedTuple):
     limit: float
     last_ties: list[Key]
 
-    def joined(self, part: Part, near: Near) -> "Chosen":
+    def joined(self, part: Part, near: Near) -> Chosen:
         ties = [] if near.last_tie is None else part.keys(np.array([near.last_tie]))
         earlier = self.last_ties if near.limit == self.limit else []
         return Chosen(self.keys + part.keys(near.rows), near.limit, earlier + ties)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
+from fmindex.cache import new_summary
 from fmindex.metrics.base import Metric
 from fmindex.metrics.vector import VectorMetric
 from fmindex.search.held import Held, most_fetched, summarise
@@ -14,7 +15,6 @@ from fmindex.store.definitions.definition import Definition
 from fmindex.store.indexing import fits
 from fmindex.store.searching.memory import Statements, Version
 from fmindex.store.session import atomic, off_the_loop
-from fmindex.summaries import new_summary
 
 # Loading is put off until the server's searches have taken about as long as it will. In seconds:
 LOADING = 1.5

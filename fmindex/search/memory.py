@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Connection
 
+from fmindex.cache.base import Aim, Ask
 from fmindex.metrics.base import Metric
 from fmindex.metrics.bits import Bits
 from fmindex.search.held import Chosen, Held, most_fetched
@@ -21,7 +22,6 @@ from fmindex.store.searching.memory import Fetched
 from fmindex.store.searching.selects import Request
 from fmindex.store.session import off_the_loop
 from fmindex.store.values import as_text, like_column
-from fmindex.summaries.base import Aim, Ask
 
 BATCH = 32  # queries that share a statement
 MOST_K = 1000

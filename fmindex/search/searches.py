@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from sqlalchemy import Connection, Engine
 
 from fmindex.errors import InputError, ServerError
-from fmindex.media.recipe import Recipe
+from fmindex.ingest.recipe import Recipe
 from fmindex.metrics.base import Metric
 from fmindex.search.client import ClientSearch
 from fmindex.search.memory import MemorySearch
@@ -57,7 +57,7 @@ class Searches:
                 if search is None or search in self._doubted:
                     search = self._ready[connection.engine] = self._open(connection, search)
                 yield connection, search
-        except (InputError, ServerError):
+        except InputError, ServerError:
             self._doubted = set(self._ready.values())  # the index may have been dropped, renamed or made anew
             raise
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from fmindex.media.recipe import Recipe
+from fmindex.ingest.recipe import Recipe
 from fmindex.metrics.base import Metric
 from fmindex.store.definitions.definition import Definition
 from fmindex.store.searching.calls import Calls, Report

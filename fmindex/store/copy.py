@@ -31,7 +31,7 @@ def copying(connection: Connection, sql: str, types: Sequence[str] = ()) -> Iter
         yield copy
 
 
-def in_batches(rows: Generator[Row, None, None], size: int) -> Generator[list[Row], None, None]:
+def in_batches(rows: Generator[Row], size: int) -> Generator[list[Row]]:
     batch: list[Row] = []
     taken = 0
     with closing(rows):
@@ -45,7 +45,7 @@ def in_batches(rows: Generator[Row, None, None], size: int) -> Generator[list[Ro
         yield batch
 
 
-def copy_out(connection: Connection, sql: str) -> Generator[Row, None, None]:
+def copy_out(connection: Connection, sql: str) -> Generator[Row]:
     """Each row's first field, and the rest of it. The server sends one row a message."""
     start = len(binary.COPY_START) + 2
     with copying(connection, sql) as copy:

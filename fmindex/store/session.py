@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import psycopg
 from sqlalchemy import AdaptedConnection, Connection, CursorResult, Engine, text
@@ -16,8 +16,7 @@ from fmindex.store import templates
 if TYPE_CHECKING:
     from sqlalchemy.orm import Session
 
-Bind: TypeAlias = "Connection | Session | Engine"
-T = TypeVar("T")
+type Bind = "Connection | Session | Engine"
 
 LOCK_WAIT = "100ms"
 LOCK_PATIENCE = 60.0  # seconds
@@ -28,7 +27,7 @@ ADVICE = {
 }
 
 
-def run(connection: Connection, sql: str, /, **parameters: Any) -> "CursorResult[*tuple[Any, ...]]":
+def run(connection: Connection, sql: str, /, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
     return connection.execute(text(sql), parameters)
 
 
@@ -40,7 +39,7 @@ def run_script(connection: Connection, script: str) -> None:
 @contextmanager
 def connected(bind: Bind, doing: str) -> Iterator[Connection]:
     """The caller's connection as it is, or for an Engine one in a transaction of its own."""
-    with explained(doing):
+    with translate_errors(doing):
         if isinstance(bind, Engine):
             with bind.begin() as connection:
                 yield connection
@@ -58,7 +57,7 @@ def connected(bind: Bind, doing: str) -> Iterator[Connection]:
 
 
 @contextmanager
-def explained(doing: str) -> Iterator[None]:
+def translate_errors(doing: str) -> Iterator[None]:
     """Turn a driver's error into one line."""
     try:
         yield
@@ -85,7 +84,7 @@ def message(error: Exception) -> str:
     return str(cause).strip().partition("\n")[0].rstrip(".")
 
 
-def off_the_loop(connection: Connection, work: Callable[[], T]) -> T:
+def off_the_loop[T](connection: Connection, work: Callable[[], T]) -> T:
     """Compute in a thread if the connection is asyncio's, so that its event loop goes on meanwhile."""
     if not connection.dialect.is_async:
         return work()

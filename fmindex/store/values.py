@@ -37,7 +37,7 @@ def like_column(definition: Definition, value: Any) -> Any:
         return as_stored(value, kind.is_single)[()]
     except InputError:
         raise
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(
             f"The query is not like the column, which is {kind.shown_as}: pass numbers."
         ) from None

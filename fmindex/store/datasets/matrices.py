@@ -54,7 +54,10 @@ def create(connection: Connection, name: str) -> None:
 
 def write_blocks(connection: Connection, name: str, blocks: Iterator[Block]) -> None:
     elements = binary.REAL, binary.SMALLINT, binary.DOUBLE
-    rows = ((number, *map(binary.number_array, block, elements)) for number, block in enumerate(blocks))
+    rows = (
+        (number, *map(binary.number_array, block, elements, strict=True))
+        for number, block in enumerate(blocks)
+    )
     _copy(connection, name, "block", ["int4", "bytea", "bytea", "bytea"], rows)
 
 

@@ -53,5 +53,5 @@ class Source:
 def source_of(row: Any) -> Source:
     """From a row of the catalog, or of `fmindex.describe`."""
     types = (Type(**stored) for stored in json.loads(row.column_types))
-    value, *keys = map(Column, row.column_names, row.column_numbers, types)
+    value, *keys = map(Column, row.column_names, row.column_numbers, types, strict=True)
     return Source(row.table_schema, row.table_name, value, tuple(keys))

@@ -44,7 +44,7 @@ class Names(NamedTuple):
     def local(self, suffix: str) -> str:
         return quote(f"{self.index_name}_{suffix}")
 
-    def own(self, suffix: str) -> str:
+    def qualified(self, suffix: str) -> str:
         return f"fmindex.{self.local(suffix)}"
 
     def trigger(self, event: str) -> str:
@@ -52,7 +52,7 @@ class Names(NamedTuple):
 
 
 def of_source(index: str, source: Source) -> Names:
-    value, *keys = map(_of_column, _aliases(len(source.keys)), source.columns)
+    value, *keys = map(_of_column, _aliases(len(source.keys)), source.columns, strict=True)
     return Names(index, quote(source.schema, source.table), value, keys)
 
 

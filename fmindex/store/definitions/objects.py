@@ -19,7 +19,7 @@ def create(connection: Connection, declared: Declaration) -> None:
         if not schema.is_installed(connection):
             schema.upgrade(connection)
         definition = source.describe(connection, declared)
-        schema.take_charge(connection)
+        schema.lock_schema(connection)
         if catalog.entries(connection, definition.name):
             raise InputError(
                 f'The index "{definition.name}" exists: reindex it, drop it, or pick another name.'
@@ -33,7 +33,7 @@ def drop(connection: Connection, name: str) -> None:
     with atomic(connection):
         definition = catalog.entry(connection, name).definition
         lock(connection, definition)
-        schema.take_charge(connection)
+        schema.lock_schema(connection)
         script = definition.sql("index/remove.sql").everything()
         without_queueing(connection, f'"{definition.source.table}"', lambda: run_script(connection, script))
 
@@ -50,7 +50,7 @@ def lock(connection: Connection, definition: Definition) -> None:
     """Keep other jobs off this index. Readers and writers pass. Unlike a SELECT, it takes no snapshot."""
     run(
         connection,
-        templates.fixed("source.sql").lock(definition.names.own("pivot"), "SHARE UPDATE EXCLUSIVE"),
+        templates.fixed("source.sql").lock(definition.names.qualified("pivot"), "SHARE UPDATE EXCLUSIVE"),
     )
 
 
@@ -85,7 +85,7 @@ def attach(connection: Connection, name: str, wait: bool) -> Definition | None:
     if new == old and not rewire and entry.functions == _digest(_functions(new)):
         return new
 
-    schema.take_charge(connection)
+    schema.lock_schema(connection)
     remove = old.sql("index/remove.sql")
     if _differ(old, new, "type"):
         _on_table(connection, new.source, lambda: _make(connection, new, first=remove.everything()))

@@ -27,9 +27,9 @@ def is_installed(connection: Connection) -> bool:
     return True
 
 
-def take_charge(connection: Connection) -> None:
+def lock_schema(connection: Connection) -> None:
     """Check that the caller may define things here, and wait for any other who is doing so."""
-    run_script(connection, templates.fixed("install.sql").take_charge())
+    run_script(connection, templates.fixed("install.sql").lock_schema())
 
 
 def upgrade_script() -> str:

@@ -20,9 +20,7 @@ class Audited(NamedTuple):
     cubes: bytes  # for each entry with the row's key: its head, and then its image if it has one
 
 
-def batches(
-    connection: Connection, definition: Definition, size: int
-) -> Generator[list[Audited], None, None]:
+def batches(connection: Connection, definition: Definition, size: int) -> Generator[list[Audited]]:
     """The rows whose value is not NULL."""
     decode = reader.decoder(connection, definition)
     rows = copy_out(connection, definition.sql("index/reading.sql").audit())

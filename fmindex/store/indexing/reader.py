@@ -54,7 +54,7 @@ def sample(
 
 def batches(
     connection: Connection, definition: Definition, pending_only: bool, size: int, keys: Range | None = None
-) -> Generator[Batch, None, None]:
+) -> Generator[Batch]:
     decode = decoder(connection, definition)
     for rows in in_batches(
         copy_out(connection, definition.sql("index/reading.sql").rows(pending_only, keys)), size
@@ -68,7 +68,7 @@ def batches(
 
 def images(
     connection: Connection, definition: Definition, segments: Sequence[int], layout: Layout
-) -> Generator[tuple[list[bytes], Images], None, None]:
+) -> Generator[tuple[list[bytes], Images]]:
     """The keys and the images that these segments hold."""
     if segments:
         for rows in in_batches(

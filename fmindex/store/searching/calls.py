@@ -132,7 +132,7 @@ def _checked(report: Report | str) -> Report:
 @contextmanager
 def streamed(
     connection: Connection, statement: Executable, parameters: Parameters, at_once: int = STREAMED_ROWS
-) -> Iterator["Result[*tuple[Any, ...]]"]:
+) -> Iterator[Result[*tuple[Any, ...]]]:
     """A cursor keeps the rows out of memory, but it needs a transaction."""
     with (
         atomic(connection) if is_autocommit(connection) else nullcontext(),

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     ColumnClause,
@@ -30,9 +30,9 @@ from fmindex.store import templates
 from fmindex.store.definitions.definition import Declaration, Definition
 from fmindex.store.values import as_text
 
-Condition: TypeAlias = ColumnElement[bool] | TextClause
-AnySelect: TypeAlias = "Select[*tuple[Any, ...]]"
-Parameters: TypeAlias = dict[str, Any]
+type Condition = ColumnElement[bool] | TextClause
+type AnySelect = "Select[*tuple[Any, ...]]"
+type Parameters = dict[str, Any]
 
 KNOWN_TYPES: dict[str, TypeEngine[Any]] = {"distance": Double(), "report": JSONB()}
 
@@ -50,7 +50,7 @@ class Request(NamedTuple):
     query: Any
     radius: float | None
     k: int | None
-    kept: "AnySelect | None" = None
+    kept: AnySelect | None = None
     after: Page | None = None
     expected: str | None = None
     exact: bool = True
@@ -151,7 +151,7 @@ class _Written(TextualSelect):
 class AsItIs(NullType):
     """Keeps SQLAlchemy from converting a value, or guessing its type. The server knows it."""
 
-    def coerce_compared_value(self, op: Any, value: Any) -> "AsItIs":
+    def coerce_compared_value(self, op: Any, value: Any) -> AsItIs:
         return self
 
 

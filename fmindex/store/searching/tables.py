@@ -27,7 +27,7 @@ def rows(
     expected: str | None,
     fit: str | None,
     ranges: Sequence[Range | None] = (None, None),
-) -> Generator[Row, None, None]:
+) -> Generator[Row]:
     """The rows that have a value. With `fit`, those of the first index bring their images under that fit."""
     keys = [index.names.keys for index in indexes]
     parts = []

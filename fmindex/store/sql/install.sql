@@ -11,7 +11,7 @@ SELECT EXISTS (SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamesp
 {% macro too_new() %}The fmindex schema of this database is from a later release: upgrade this package{% endmacro %}
 
 {# The lock is held to the end of the transaction, so that two sessions do not define things at once. #}
-{% macro take_charge() %}
+{% macro lock_schema() %}
 DO $charge$
 DECLARE
     other name;
@@ -41,7 +41,7 @@ DO $upgrade$
 DECLARE
     present text;
 BEGIN
-{{ take_charge() }}
+{{ lock_schema() }}
 {{ require_extension("cube") }}
 IF to_regnamespace('fmindex') IS NULL THEN CREATE SCHEMA fmindex; END IF;
 {% for start, statements in steps %}

@@ -2,7 +2,7 @@
 {% import "index/parts.sql" as p with context %}
 
 {% macro search(fetched=false) -%}
-SELECT * FROM {{ ix.own("search") }}(
+SELECT * FROM {{ ix.qualified("search") }}(
     :metric, {{ p.sent(":expected", "jsonb") }}, CAST(:query AS text), NULL, :radius, :k, :exact, :explaining
 ){{ " LIMIT " ~ (limits.MATCHES + 2) if fetched }}
 {%- endmacro %}
@@ -10,7 +10,7 @@ SELECT * FROM {{ ix.own("search") }}(
 {# Of a user's SQL function: each value is sent once, and `lefts` and `rights` say which go together. #}
 {% macro distances() -%}
 SELECT array_send(ARRAY(
-    SELECT coalesce({{ ix.own("distance") }}(v.list[u.b]::{{ ix.value.type }}, v.list[u.a]::{{ ix.value.type }}, 0), 'NaN')
+    SELECT coalesce({{ ix.qualified("distance") }}(v.list[u.b]::{{ ix.value.type }}, v.list[u.a]::{{ ix.value.type }}, 0), 'NaN')
     FROM unnest({{ p.sent(":lefts", "int[]") }}, {{ p.sent(":rights", "int[]") }}) u (a, b)
 )) FROM (SELECT {{ p.sent(":values", "text[]") }} OFFSET 0) v (list)
 {%- endmacro %}
@@ -23,9 +23,9 @@ SELECT array_send(ARRAY(
 {% macro fit() %}
 SELECT f.id::text, f.method, o.name, o.shape, array_send(o.numbers) AS numbers, NULL::int AS number,
        NULL::{{ p.python_type }} AS value
-FROM fmindex.fit f, {{ ix.own("parameter") }} o WHERE f.name = {{ ix.name }}
+FROM fmindex.fit f, {{ ix.qualified("parameter") }} o WHERE f.name = {{ ix.name }}
 UNION ALL
-SELECT NULL, NULL, NULL, NULL, NULL, v.number, {{ p.for_python("v.value") }} FROM {{ ix.own("pivot") }} v
+SELECT NULL, NULL, NULL, NULL, NULL, v.number, {{ p.for_python("v.value") }} FROM {{ ix.qualified("pivot") }} v
 ORDER BY number NULLS FIRST
 {% endmacro %}
 

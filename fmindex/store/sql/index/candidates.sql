@@ -22,12 +22,12 @@ WITH bounded AS MATERIALIZED (
 {{ p.sent(":expected", "jsonb") }}, {{ p.sent(":fit", "uuid") }}, {% for level in ["head", "image"] %}fmindex.as_cube({{ p.sent(":low_" ~ level, "float8[]") }}, {{ p.sent(":high_" ~ level, "float8[]") }}), {% endfor %}:reach, :wanted
 {%- endmacro %}
 
-{% macro of_all() %}SELECT * FROM {{ ix.own("search") }}({{ arguments() }}) s ORDER BY s.bound NULLS FIRST, s.rank{% endmacro %}
+{% macro of_all() %}SELECT * FROM {{ ix.qualified("search") }}({{ arguments() }}) s ORDER BY s.bound NULLS FIRST, s.rank{% endmacro %}
 
 {# The same of the rows in `kept`, which is the caller's. #}
 {% macro of_kept(paged) %}
 {% set few %}(SELECT 64 + sqrt(coalesce(max(f.rows), 0))::bigint FROM fmindex.fit f WHERE f.name = {{ ix.name }}){% endset %}
-SELECT found.* FROM {{ ix.own("near") }}({{ arguments() }}, NOT EXISTS (SELECT FROM kept OFFSET {{ few }})) near,
+SELECT found.* FROM {{ ix.qualified("near") }}({{ arguments() }}, NOT EXISTS (SELECT FROM kept OFFSET {{ few }})) near,
 LATERAL (
     ({{ bounded("kept", paged) }})
     UNION ALL
@@ -41,13 +41,13 @@ LATERAL (
 {% set parameters = "expected jsonb, fit uuid, head " ~ cube ~ ".cube, image " ~ cube ~ ".cube, reach float8, wanted bigint" %}
 {# With `wanted`, the keys of a few rows that are probably near. Otherwise those of all rows that may match,
    with lower bounds, or else `scans`. The probe counts only if `fit` is still the index's. #}
-CREATE OR REPLACE FUNCTION {{ ix.own("near") }}(
+CREATE OR REPLACE FUNCTION {{ ix.qualified("near") }}(
     {{ parameters }}, narrow boolean,
     OUT report jsonb, OUT scans boolean, OUT renamed boolean, {{ p.keys("OUT # @[]") }}, OUT bounds float8[]
 ) STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
 DECLARE
-    state record := {{ ix.own("state") }}(fit IS NULL);
+    state record := {{ ix.qualified("state") }}(fit IS NULL);
     near record;
     problem text := coalesce(state.problem, fmindex.mismatch({{ ix.name }}, expected));
     reason text := coalesce(state.reason, CASE
@@ -60,12 +60,12 @@ BEGIN
     renamed := state.renamed;
     IF problem IS NOT NULL OR reason IS NOT NULL THEN RETURN; END IF;
     IF wanted IS NOT NULL THEN
-        near := {{ ix.own("seeds") }}(head, image, wanted, 0);
+        near := {{ ix.qualified("seeds") }}(head, image, wanted, 0);
         report := report || jsonb_build_object('seeds', near.found_rows);
         {{ p.keys("# := near.#;", " ") }}
     ELSE
         {# A distance in Python costs more than any filtering, so there is no budget. #}
-        near := {{ ix.own("filter") }}(head, image, reach, 1000000000000, true);
+        near := {{ ix.qualified("filter") }}(head, image, reach, 1000000000000, true);
         report := report || jsonb_build_object(
             'leaves', near.leaves, 'heads', near.heads, 'images', near.images, 'pending', state.pending
         );
@@ -75,12 +75,12 @@ BEGIN
 END $body$;
 
 {# Those rows, each with its lower bound and its rank by key. The report comes as a row of its own. #}
-CREATE OR REPLACE FUNCTION {{ ix.own("search") }}({{ parameters }})
+CREATE OR REPLACE FUNCTION {{ ix.qualified("search") }}({{ parameters }})
 RETURNS TABLE ({{ p.keys("# @") }}, value {{ p.python_type }}, bound float8, rank bigint, later boolean, report jsonb)
 STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
 DECLARE
-    near record := {{ ix.own("near") }}(expected, fit, head, image, reach, wanted, false);
+    near record := {{ ix.qualified("near") }}(expected, fit, head, image, reach, wanted, false);
 BEGIN
     IF near.scans AND near.renamed THEN
         RETURN QUERY EXECUTE {{ p.over_source(ranked("source")) }};

@@ -6,7 +6,7 @@
 {% set leaves_for_seeds %}(SELECT least(30, 4 + sqrt(f.rows) / 9)::int FROM fmindex.fit f WHERE f.name = {{ ix.name }}){% endset %}
 
 {% macro near_leaves() -%}
-{{ ix.own("leaves") }} l
+{{ ix.qualified("leaves") }} l
     WHERE fmindex.box_overlaps(l.box, centre, reach) AND {{ apart }}(l.box, centre) <= reach
 {%- endmacro %}
 
@@ -19,7 +19,7 @@ SELECT h.id FROM (
 {% macro near_images() -%}
 SELECT count(*), {{ p.keys("array_agg(n.#)") }}, array_agg(n.bound)
 FROM (
-    SELECT {{ p.keys("i.#") }}, {{ apart }}(i.image, image) AS bound FROM {{ ix.own("image") }} i
+    SELECT {{ p.keys("i.#") }}, {{ apart }}(i.image, image) AS bound FROM {{ ix.qualified("image") }} i
     WHERE i.id = ANY (ids) AND (i.image IS NULL OR {{ twin.inside("i.image", "image") }})
     LIMIT budget + 1
 ) n
@@ -34,16 +34,16 @@ SELECT (SELECT f.rows FROM fmindex.fit f WHERE f.name = {{ ix.name }}) * (
     SELECT DISTINCT ON (l.id) CASE
         WHEN {{ apart }}(l.box, centre) > reach THEN 0
         WHEN NOT ({{ twin.inside("l.heads[1]", "head") }}) THEN 1
-        WHEN EXISTS (SELECT FROM {{ ix.own("image") }} i WHERE i.id = l.ids[1] AND NOT ({{ twin.inside("i.image", "image") }})) THEN 2
+        WHEN EXISTS (SELECT FROM {{ ix.qualified("image") }} i WHERE i.id = l.ids[1] AND NOT ({{ twin.inside("i.image", "image") }})) THEN 2
         ELSE 3
     END AS stage
-    FROM (SELECT min(l.id), max(l.id) FROM {{ ix.own("leaves") }} l) e (first, last), generate_series(1, 24) n,
-    LATERAL (SELECT * FROM {{ ix.own("leaves") }} l WHERE l.id >= e.first + (e.last - e.first) * n / 25 ORDER BY l.id LIMIT 1) l
+    FROM (SELECT min(l.id), max(l.id) FROM {{ ix.qualified("leaves") }} l) e (first, last), generate_series(1, 24) n,
+    LATERAL (SELECT * FROM {{ ix.qualified("leaves") }} l WHERE l.id >= e.first + (e.last - e.first) * n / 25 ORDER BY l.id LIMIT 1) l
 ) s
 {%- endmacro %}
 
 {% macro start(name, arguments, results) %}
-CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(
+CREATE OR REPLACE FUNCTION {{ ix.qualified(name) }}(
     head {{ cube }}.cube, image {{ cube }}.cube, {{ arguments }}{{ twin.listing("query " ~ twin.m.query_type | default(""), "radius float8") }}, {{ results }}
 )
 {# cube gives the planner no selectivity, so we choose the index. #}
@@ -60,7 +60,7 @@ BEGIN
 {% macro functions() %}
 {% if twin.pieces %}
 {# The images that may be within the radius, or `wanted` that are near. If pieces serve but give none, scan. #}
-CREATE OR REPLACE FUNCTION {{ ix.own("listed") }}(
+CREATE OR REPLACE FUNCTION {{ ix.qualified("listed") }}(
     query {{ twin.m.query_type }}, radius float8, wanted bigint, budget bigint, OUT serves boolean, OUT ids bigint[]
 ) STABLE LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $body$
 #variable_conflict use_variable
@@ -75,11 +75,11 @@ END $body$;
 {{ start("filter", "reach float8, budget bigint, explaining boolean", "OUT leaves bigint, OUT heads bigint, OUT images bigint, "
                    ~ p.keys("OUT # @[]") ~ ", OUT bounds float8[]") }}
     {% if twin.pieces %}
-    SELECT * INTO serves, ids FROM {{ ix.own("listed") }}(query, radius, NULL, budget);
+    SELECT * INTO serves, ids FROM {{ ix.qualified("listed") }}(query, radius, NULL, budget);
     IF serves THEN
         images := coalesce(cardinality(ids), budget + 1);
         IF images <= budget THEN
-            SELECT {{ p.keys("array_agg(i.#)") }} INTO {{ p.keys() }} FROM {{ ix.own("image") }} i WHERE i.id = ANY (ids);
+            SELECT {{ p.keys("array_agg(i.#)") }} INTO {{ p.keys() }} FROM {{ ix.qualified("image") }} i WHERE i.id = ANY (ids);
         END IF;
         RETURN;
     END IF;
@@ -103,19 +103,19 @@ END $body$;
 {# The keys of rows that are probably near. They only set a radius, so a poor guess costs only time. #}
 {{ start("seeds", "wanted bigint, budget bigint", "OUT found_rows bigint, " ~ p.keys("OUT # @[]")) }}
     {% if twin.pieces %}
-    SELECT * INTO serves, ids FROM {{ ix.own("listed") }}(query, NULL, wanted, budget);
+    SELECT * INTO serves, ids FROM {{ ix.qualified("listed") }}(query, NULL, wanted, budget);
     {% endif %}
     ids := CASE WHEN serves THEN ids ELSE ARRAY(
         SELECT h.id FROM (
             SELECT unnest(n.ids) AS id, unnest(n.heads) AS head FROM (
-                SELECT l.ids, l.heads FROM {{ ix.own("leaves") }} l
+                SELECT l.ids, l.heads FROM {{ ix.qualified("leaves") }} l
                 ORDER BY {{ apart }}(l.box, centre) LIMIT wanted / 20 + {{ 30 if metric.geometry else leaves_for_seeds }}
             ) n
         ) h ORDER BY {{ apart }}(h.head, head) LIMIT wanted + least(120 + 2 * wanted, 160 + wanted / 4)
     ) END;
     SELECT count(*), {{ p.keys("array_agg(n.#)") }} INTO found_rows, {{ p.keys() }} FROM (
         SELECT {{ p.keys("i.#") }} FROM unnest(ids) WITH ORDINALITY h (id, place)
-        JOIN {{ ix.own("image") }} i ON i.id = h.id
+        JOIN {{ ix.qualified("image") }} i ON i.id = h.id
         ORDER BY CASE WHEN serves THEN 0 ELSE {{ apart }}(i.image, image) END, h.place LIMIT wanted
     ) n;
 END $body$;

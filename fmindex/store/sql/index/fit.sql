@@ -2,18 +2,18 @@
 {% import "index/parts.sql" as p with context %}
 
 {% macro save_pivot() %}
-INSERT INTO {{ ix.own("pivot") }} SELECT :number, {{ p.source_columns() }} FROM {{ ix.table }} t
+INSERT INTO {{ ix.qualified("pivot") }} SELECT :number, {{ p.source_columns() }} FROM {{ ix.table }} t
 WHERE t.tableoid = CAST(:part AS oid) AND t.ctid = CAST(:place AS tid)
 {% endmacro %}
 
 {% macro save_parameter() %}
-INSERT INTO {{ ix.own("parameter") }} VALUES (:name, CAST(:shape AS int[]), CAST(:numbers AS float8[]))
+INSERT INTO {{ ix.qualified("parameter") }} VALUES (:name, CAST(:shape AS int[]), CAST(:numbers AS float8[]))
 {% endmacro %}
 
 {% macro slice_axes() %}
-INSERT INTO {{ ix.own("axis") }}
+INSERT INTO {{ ix.qualified("axis") }}
 SELECT number, s.part, s.slice
-FROM (SELECT shape, numbers || '{}'::float8[] AS numbers FROM {{ ix.own("parameter") }} WHERE name = 'axes' OFFSET 0) o,
+FROM (SELECT shape, numbers || '{}'::float8[] AS numbers FROM {{ ix.qualified("parameter") }} WHERE name = 'axes' OFFSET 0) o,
      generate_series(1, o.shape[1]) number,
      unnest(fmindex.slices(o.numbers[(number - 1) * o.shape[2] + 1:number * o.shape[2]])) WITH ORDINALITY s (slice, part)
 {% endmacro %}

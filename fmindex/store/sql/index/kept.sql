@@ -21,7 +21,7 @@ END)
 {# A key that repeats must not count its rows twice. #}
 {% set seeds %}(
     SELECT s.* FROM (
-        SELECT {{ p.keys("c.#") }}, min(c.place) AS place FROM {{ ix.own("seeds") }}(probe.head, probe.image, t.wanted, asked.budget{{ twin.listing("asked.query") }}) n,
+        SELECT {{ p.keys("c.#") }}, min(c.place) AS place FROM {{ ix.qualified("seeds") }}(probe.head, probe.image, t.wanted, asked.budget{{ twin.listing("asked.query") }}) n,
         unnest({{ p.keys("n.#") }}) WITH ORDINALITY c ({{ p.keys() }}, place) GROUP BY {{ p.keys("c.#") }}
     ) c JOIN kept s USING ({{ p.keys() }}) ORDER BY c.place OFFSET 0
 ){% endset %}
@@ -33,7 +33,7 @@ END)
     SELECT * FROM {{ p.first("kept", "CASE WHEN NOT scans OR narrow OR asked.problem IS NOT NULL THEN 0 END") }} e
 ){% endset %}
 SELECT found.*
-FROM {{ ix.own("prepare") }}(:metric, {{ p.sent(":expected", "jsonb") }}, CAST(:query AS text), NULL, :radius, :k, true) asked,
+FROM {{ ix.qualified("prepare") }}(:metric, {{ p.sent(":expected", "jsonb") }}, CAST(:query AS text), NULL, :radius, :k, true) asked,
 LATERAL (
     {# Read only as far as it is needed. Its own LIMIT is one that the planner can weigh a B-tree against. #}
     WITH few AS MATERIALIZED (SELECT * FROM kept LIMIT {{ p.most_few + 1 }})
@@ -42,7 +42,7 @@ LATERAL (
     (SELECT least(CAST(:after AS float8), 1e160) AS start) page,
     {% endif %}
     (SELECT (count(*) <= asked.few) IS TRUE AS narrow FROM (SELECT FROM few LIMIT coalesce(asked.few + 1, 0)) f) counted,
-    {{ ix.own("probe") }}(CASE WHEN asked.reason IS NULL AND NOT narrow THEN asked.query END) probe,
+    {{ ix.qualified("probe") }}(CASE WHEN asked.reason IS NULL AND NOT narrow THEN asked.query END) probe,
     LATERAL (
         {% if for_nearest %}
         {# Any k kept rows bound the k-th distance. If they are not among the nearest few of all, a scan is quicker. #}
@@ -59,7 +59,7 @@ LATERAL (
         SELECT asked.radius, asked.k, true AS bounded
         {% endif %}
     ) limits,
-    {{ ix.own("filter") }}(
+    {{ ix.qualified("filter") }}(
         CASE WHEN bounded THEN probe.head END, probe.image, {{ r.reach("limits.radius") }}, asked.budget, :explaining
         {{ twin.listing("asked.query", "limits.radius") }}
     ) near,

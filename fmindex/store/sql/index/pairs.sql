@@ -6,7 +6,7 @@
 
 {# A search from the row s. One that has no distance gives a report, and so no pairs. #}
 {% macro search(among="") -%}
-    {{ ix.own("search") }}({{ metric.name | literal }}, NULL, NULL, {{ m.from_public("s.value") }}::{{ m.query_type }}, $1, NULL, true, false{{ among }})
+    {{ ix.qualified("search") }}({{ metric.name | literal }}, NULL, NULL, {{ m.from_public("s.value") }}::{{ m.query_type }}, $1, NULL, true, false{{ among }})
 {%- endmacro %}
 
 {% macro in_order(pairs) -%}
@@ -23,36 +23,36 @@
 {% macro is_pending(row) %}({{ p.keys(row ~ ".#") }}) IN (SELECT * FROM pending){% endmacro %}
 
 {# The keys of the rows whose images are within reach of each other, leaf by leaf, or else that share pieces. #}
-CREATE OR REPLACE FUNCTION {{ ix.own("near_pairs") }}(radius float8) RETURNS TABLE ({{ sides }})
+CREATE OR REPLACE FUNCTION {{ ix.qualified("near_pairs") }}(radius float8) RETURNS TABLE ({{ sides }})
 STABLE LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $body$
 #variable_conflict use_variable
 DECLARE
-    terms float8[] := (SELECT o.numbers FROM {{ ix.own("parameter") }} o WHERE o.name = 'terms');
+    terms float8[] := (SELECT o.numbers FROM {{ ix.qualified("parameter") }} o WHERE o.name = 'terms');
     leaf record; centres fmindex.cubes; reach float8; lefts bigint[]; rights bigint[];
 BEGIN
     {% if twin.pieces %}
-    {% set listed %}{{ ix.own("listed") }}({{ m.from_public("s.value") }}::{{ m.query_type }}, radius, NULL, 1000000000000){% endset %}
-    {% set imaged %}(SELECT i.id, s.* FROM {{ ix.own("image") }} i JOIN {{ p.source() }} s ON {{ p.same_key("s", "i") }} WHERE s.value IS NOT NULL){% endset %}
+    {% set listed %}{{ ix.qualified("listed") }}({{ m.from_public("s.value") }}::{{ m.query_type }}, radius, NULL, 1000000000000){% endset %}
+    {% set imaged %}(SELECT i.id, s.* FROM {{ ix.qualified("image") }} i JOIN {{ p.source() }} s ON {{ p.same_key("s", "i") }} WHERE s.value IS NOT NULL){% endset %}
     IF (SELECT bool_or(l.ids IS NOT NULL) FROM (SELECT * FROM {{ imaged }} s LIMIT 20) s, {{ listed }} l) THEN
         RETURN QUERY SELECT {{ both_ways("s", "b") }} FROM {{ imaged }} s, {{ listed }} l,
-        LATERAL (SELECT unnest(coalesce(l.ids, ARRAY(SELECT i.id FROM {{ ix.own("image") }} i)))) n (id) JOIN {{ ix.own("image") }} b USING (id)
+        LATERAL (SELECT unnest(coalesce(l.ids, ARRAY(SELECT i.id FROM {{ ix.qualified("image") }} i)))) n (id) JOIN {{ ix.qualified("image") }} b USING (id)
         WHERE n.id > s.id AND ({{ p.key_before("s", "b") }} OR {{ p.key_before("b", "s") }});
         RETURN;
     END IF;
     {% endif %}
-    FOR leaf IN SELECT l.box, l.ids, l.heads FROM {{ ix.own("leaves") }} l LOOP
+    FOR leaf IN SELECT l.box, l.ids, l.heads FROM {{ ix.qualified("leaves") }} l LOOP
         SELECT max({{ twin.reach("radius", "h.head", "terms") }}), array_agg(fmindex.box_axes(h.head)) INTO reach, centres
         FROM (SELECT unnest(leaf.heads) AS head) h;
         SELECT array_agg(n.id), array_agg(n.other_id) INTO lefts, rights FROM (
             SELECT c.id, c.head, {{ apart }}(c.head, fmindex.zero()) AS size, unnest(c.ids) AS other_id, unnest(c.heads) AS other_head FROM (
                 SELECT unnest(leaf.ids) AS id, unnest(leaf.heads) AS head, unnest(centres) AS centre, l.box, l.ids, l.heads
-                FROM {{ ix.own("leaves") }} l
+                FROM {{ ix.qualified("leaves") }} l
                 WHERE fmindex.box_overlaps(l.box, leaf.box, reach) AND {{ apart }}(l.box, leaf.box) <= reach AND l.ids[1] >= leaf.ids[1]
             ) c WHERE {{ apart }}(c.box, c.centre) <= reach
         ) n WHERE {{ twin.inside("n.other_head", "n.head") }} AND n.id < n.other_id;
         CONTINUE WHEN lefts IS NULL;
         RETURN QUERY SELECT {{ both_ways("a", "b") }}
-        FROM unnest(lefts, rights) n (id, other_id) JOIN {{ ix.own("image") }} a USING (id) JOIN {{ ix.own("image") }} b ON b.id = n.other_id
+        FROM unnest(lefts, rights) n (id, other_id) JOIN {{ ix.qualified("image") }} a USING (id) JOIN {{ ix.qualified("image") }} b ON b.id = n.other_id
         WHERE (a.image IS NULL OR {{ apart }}(a.image, b.image) <= reach) AND ({{ p.key_before("a", "b") }} OR {{ p.key_before("b", "a") }});
     END LOOP;
 END $body$;
@@ -70,7 +70,7 @@ END $body$;
 {% set by_leaves %}
     WITH pending AS MATERIALIZED (SELECT {% for key in ix.keys %}unnest(${{ loop.index + 1 }}){{ key.collate }}{{ ", " if not loop.last }}{% endfor %}),
     near AS (
-        SELECT DISTINCT {{ p.collated("c.left_#") }}, {{ p.collated("c.right_#") }} FROM {{ ix.own("near_pairs") }}($1) c
+        SELECT DISTINCT {{ p.collated("c.left_#") }}, {{ p.collated("c.right_#") }} FROM {{ ix.qualified("near_pairs") }}($1) c
         WHERE ({{ p.keys("c.left_#") }}) NOT IN (SELECT * FROM pending) AND ({{ p.keys("c.right_#") }}) NOT IN (SELECT * FROM pending)
     )
     {% if twin.prepared %}
@@ -79,7 +79,7 @@ END $body$;
     JOIN source s USING ({{ p.keys() }}), {{ search(", " ~ p.keys("g.among_#")) }} n WHERE n.report IS NULL
     {% else %}
     SELECT * FROM (
-        SELECT {{ p.keys("s.#") }}, {{ p.keys("n.#") }}, {{ ix.own("distance") }}(n.value, {{ m.from_public("s.value") }}::{{ m.query_type }}, $1) AS d
+        SELECT {{ p.keys("s.#") }}, {{ p.keys("n.#") }}, {{ ix.qualified("distance") }}(n.value, {{ m.from_public("s.value") }}::{{ m.query_type }}, $1) AS d
         FROM (SELECT {{ p.keys("c.left_# AS #") }}, c.* FROM near c) c JOIN source s USING ({{ p.keys() }})
         JOIN source n ON {% for key in ix.keys %}n.{{ key.alias }} {{ key.equals }} c.right_{{ key.alias }}{{ " AND " if not loop.last }}{% endfor %} OFFSET 0
     ) e WHERE e.d <= $1
@@ -89,10 +89,10 @@ END $body$;
     WHERE n.report IS NULL AND ({{ p.key_before("s", "n") }} OR NOT {{ is_pending("n") }})
 {% endset %}
 
-CREATE OR REPLACE FUNCTION {{ ix.own("join") }}(radius float8, other text) RETURNS TABLE ({{ sides }}, distance float8)
+CREATE OR REPLACE FUNCTION {{ ix.qualified("join") }}(radius float8, other text) RETURNS TABLE ({{ sides }}, distance float8)
 STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 DECLARE
-    asked record := {{ ix.own("prepare") }}(NULL, NULL, NULL, NULL, radius, NULL, true);
+    asked record := {{ ix.qualified("prepare") }}(NULL, NULL, NULL, NULL, radius, NULL, true);
     problem text := coalesce(asked.problem, fmindex.why_unlike({{ ix.name }}, other));
 BEGIN
     IF radius IS NULL THEN RETURN; END IF;
@@ -107,8 +107,8 @@ BEGIN
     END IF;
 END $body$;
 
-CREATE OR REPLACE FUNCTION {{ ix.own("pairs") }}(radius float8, other text DEFAULT NULL)
+CREATE OR REPLACE FUNCTION {{ ix.qualified("pairs") }}(radius float8, other text DEFAULT NULL)
 RETURNS TABLE ({% for side in ["left_", "right_"] %}{% for key in ix.keys %}{{ key.name | replace('"', '"' ~ side, 1) }} {{ key.type }}, {% endfor %}{% endfor %}distance float8)
 STABLE BEGIN ATOMIC
-    SELECT * FROM {{ ix.own("join") }}($1, $2);
+    SELECT * FROM {{ ix.qualified("join") }}($1, $2);
 END;

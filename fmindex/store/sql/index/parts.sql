@@ -12,7 +12,7 @@
 {%- endmacro %}
 
 {% macro is_pending(row) -%}
-    EXISTS (SELECT FROM {{ ix.own("pending") }} l WHERE {{ same_key("l", row) }})
+    EXISTS (SELECT FROM {{ ix.qualified("pending") }} l WHERE {{ same_key("l", row) }})
 {%- endmacro %}
 
 {% macro has_key(row) %}num_nulls({{ keys(row ~ ".#") }}) = 0{% endmacro %}
@@ -58,7 +58,7 @@
    same through every driver and format. #}
 {% set python_type = ix.value.python_type if metric is defined and metric.reads == "any" else "bytea" %}
 {% macro for_python(value) -%}
-    {% if metric.reads == "any" %}{{ value }}{{ ix.value.to_array }}::{{ python_type }}{% else %}{{ ix.own("wire") }}({{ value }}){% endif %}
+    {% if metric.reads == "any" %}{{ value }}{{ ix.value.to_array }}::{{ python_type }}{% else %}{{ ix.qualified("wire") }}({{ value }}){% endif %}
 {%- endmacro %}
 
 {# For EXECUTE: a statement in which `source` is the table, under whatever names it has now. #}

@@ -7,7 +7,7 @@
 {# The query comes as `query`, or from Python as `sent`. Exactly one of `radius` and `k` is given.
    `expected` is for fmindex.mismatch. With a `problem` there is nothing
    to search, and with a `reason` the search must scan. Up to `few` rows are quicker refined than filtered. #}
-CREATE OR REPLACE FUNCTION {{ ix.own("prepare") }}(
+CREATE OR REPLACE FUNCTION {{ ix.qualified("prepare") }}(
     metric text, expected jsonb, sent text, INOUT query {{ m.query_type }}, INOUT radius float8, INOUT k bigint, exact boolean,
     OUT problem text, OUT reason text, OUT renamed boolean, OUT usable bigint, OUT budget bigint, OUT few bigint,
     OUT pending bigint, {{ p.keys("OUT # @[]") }}, OUT relative_error float8, OUT absolute_error float8
@@ -20,7 +20,7 @@ DECLARE
     {{ m.declare() if m.declare is defined }}
 BEGIN
     SELECT s.problem, s.reason, s.renamed, s.usable, s.budget, s.scan_time, s.pending, {{ p.keys("s.#") }}
-    INTO problem, reason, renamed, usable, budget, scan_time, pending, {{ p.keys() }} FROM {{ ix.own("state") }}(exact) s;
+    INTO problem, reason, renamed, usable, budget, scan_time, pending, {{ p.keys() }} FROM {{ ix.qualified("state") }}(exact) s;
     problem := CASE
         WHEN metric <> {{ metric.name | literal }}
             THEN format('The index "%s" has the metric %s, not %s: use that, or make it again.', {{ ix.name }}, {{ metric.name | literal }}, metric)
@@ -59,13 +59,13 @@ BEGIN
 END $body$;
 
 {# `terms` are for the reach. A query that is far from all rows has no image. #}
-CREATE OR REPLACE FUNCTION {{ ix.own("probe") }}(
+CREATE OR REPLACE FUNCTION {{ ix.qualified("probe") }}(
     query {{ m.query_type }}, OUT head {{ cube }}.cube, OUT image {{ cube }}.cube, OUT terms float8[]
 ) STABLE STRICT LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
 DECLARE
     {{ mapping.declare() }}
 BEGIN
-    SELECT o.numbers INTO terms FROM {{ ix.own("parameter") }} o WHERE o.name = 'terms';
+    SELECT o.numbers INTO terms FROM {{ ix.qualified("parameter") }} o WHERE o.name = 'terms';
     {{ mapping.probe(m.point) }}
 END $body$;

@@ -34,7 +34,7 @@ COPY (
 {% macro cuts(pending_only) %}
 SELECT {% for key in p.range_keys %}to_jsonb(s.{{ key.alias }}) ->> 0{{ ", " if not loop.last }}{% endfor %} FROM (
     SELECT {{ p.keys("s.#") }}, row_number() OVER (ORDER BY {{ p.keys("s.#") }}) AS place
-    FROM {{ "(SELECT DISTINCT " ~ p.keys() ~ " FROM " ~ ix.own("pending") ~ ")" if pending_only else p.source() }} s WHERE {{ p.has_key("s") }}
+    FROM {{ "(SELECT DISTINCT " ~ p.keys() ~ " FROM " ~ ix.qualified("pending") ~ ")" if pending_only else p.source() }} s WHERE {{ p.has_key("s") }}
 ) s WHERE mod(s.place, :size) = 0 ORDER BY s.place
 {% endmacro %}
 
@@ -47,8 +47,8 @@ SELECT {% for key in p.range_keys %}to_jsonb(s.{{ key.alias }}) ->> 0{{ ", " if 
 {% macro images(segments) %}
 COPY (
     SELECT {{ cubes("h.head", "i.image") }}, {{ p.keys("i.#") }} FROM (
-        SELECT unnest(l.ids) AS id, unnest(l.heads) AS head FROM {{ ix.own("leaf") }} l WHERE l.segment IN ({{ segments | join(", ") }})
-    ) h JOIN {{ ix.own("image") }} i USING (id)
+        SELECT unnest(l.ids) AS id, unnest(l.heads) AS head FROM {{ ix.qualified("leaf") }} l WHERE l.segment IN ({{ segments | join(", ") }})
+    ) h JOIN {{ ix.qualified("image") }} i USING (id)
 ) TO STDOUT (FORMAT binary)
 {% endmacro %}
 
@@ -57,14 +57,14 @@ COPY (
 COPY (
     SELECT {{ wire("s.value") }}, convert_to(json_build_array(
         concat_ws(', ', {{ p.keys("s.#") }}),
-        l.k1 IS NOT NULL OR NOT {{ p.has_key("s") }} AND EXISTS (SELECT FROM {{ ix.own("pending") }} n WHERE NOT {{ p.has_key("n") }}),
+        l.k1 IS NOT NULL OR NOT {{ p.has_key("s") }} AND EXISTS (SELECT FROM {{ ix.qualified("pending") }} n WHERE NOT {{ p.has_key("n") }}),
         u.k1 IS NOT NULL
     )::text, 'UTF8'), ARRAY(
         SELECT unnest({{ cubes("f.heads[array_position(f.ids, i.id)]", "i.image") }})
-        FROM {{ ix.own("image") }} i JOIN {{ ix.own("leaf") }} f ON f.id = i.leaf WHERE {{ p.same_key("i", "s") }}
+        FROM {{ ix.qualified("image") }} i JOIN {{ ix.qualified("leaf") }} f ON f.id = i.leaf WHERE {{ p.same_key("i", "s") }}
     )
     FROM {{ p.source() }} s
-    LEFT JOIN (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("pending") }}) l ON {{ p.same_key("l", "s") }}
-    LEFT JOIN (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("unusable") }} WHERE may_match) u ON {{ p.same_key("u", "s") }}
+    LEFT JOIN (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.qualified("pending") }}) l ON {{ p.same_key("l", "s") }}
+    LEFT JOIN (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.qualified("unusable") }} WHERE may_match) u ON {{ p.same_key("u", "s") }}
 ) TO STDOUT (FORMAT binary)
 {% endmacro %}

@@ -7,10 +7,10 @@
 {% set spare = 32 %}
 
 {# Above `most`, each of these two gives just some number above `most`. #}
-{% macro distance(value, most, query="asked.query") %}{{ ix.own("distance") }}({{ value }}, {{ query }}, {{ most }}){% endmacro %}
+{% macro distance(value, most, query="asked.query") %}{{ ix.qualified("distance") }}({{ value }}, {{ query }}, {{ most }}){% endmacro %}
 
 {% macro estimate(value, most) -%}
-{% if twin.prepared %}{{ ix.own("estimate") }}({{ value }}, asked.query, {{ most }}{% for name, _ in twin.prepared %}, asked.{{ name }}{% endfor %})
+{% if twin.prepared %}{{ ix.qualified("estimate") }}({{ value }}, asked.query, {{ most }}{% for name, _ in twin.prepared %}, asked.{{ name }}{% endfor %})
 {%- else %}{{ distance(value, most) }}{% endif %}
 {%- endmacro %}
 

@@ -10,16 +10,16 @@
 {% macro everything() %}
 {{ drop_functions(functions) }}
 DROP FUNCTION IF EXISTS {{ ix.log }} CASCADE;
-DROP VIEW IF EXISTS {{ ix.own("leaves") }};
-DROP TABLE IF EXISTS {% for table in tables %}{{ ix.own(table) }}{{ ", " if not loop.last }}{% endfor %};
-DROP TYPE IF EXISTS {{ ix.own("key") }};
+DROP VIEW IF EXISTS {{ ix.qualified("leaves") }};
+DROP TABLE IF EXISTS {% for table in tables %}{{ ix.qualified(table) }}{{ ", " if not loop.last }}{% endfor %};
+DROP TYPE IF EXISTS {{ ix.qualified("key") }};
 DELETE FROM fmindex.catalog WHERE name = {{ ix.name }};
 {% endmacro %}
 
 {# DELETE, since TRUNCATE would take the rows from older snapshots too. #}
 {% macro contents() %}
 {% for table in tables %}
-DELETE FROM {{ ix.own(table) }};
+DELETE FROM {{ ix.qualified(table) }};
 {% endfor %}
 DELETE FROM fmindex.fit WHERE name = {{ ix.name }};
 {% endmacro %}

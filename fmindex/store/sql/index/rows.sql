@@ -5,7 +5,7 @@
 {% macro locate() -%}
 SELECT coalesce(s.problem, fmindex.mismatch({{ ix.name }}, {{ p.sent(":expected", "jsonb") }})) AS problem,
        CASE WHEN s.renamed THEN fmindex.source({{ ix.name }}) END AS renamed
-FROM {{ ix.own("state") }}() s
+FROM {{ ix.qualified("state") }}() s
 {%- endmacro %}
 
 {% macro labels(column) -%}
@@ -18,13 +18,13 @@ SELECT t.{{ column | name }}::text{% for key in ix.keys %}, t.{{ key.name }}{% e
 {% set stored %}(
     SELECT min(b.cubes) FROM (
         SELECT encode(array_send(ARRAY[f.heads[array_position(f.ids, i.id)], i.image]), 'hex') AS cubes
-        FROM {{ ix.own("image") }} i JOIN {{ ix.own("leaf") }} f ON f.id = i.leaf WHERE {{ p.same_key("i", "s") }}
+        FROM {{ ix.qualified("image") }} i JOIN {{ ix.qualified("leaf") }} f ON f.id = i.leaf WHERE {{ p.same_key("i", "s") }}
     ) b HAVING count(*) = 1
 ){% endset %}
 SELECT {{ side }} AS side, dense_rank() OVER (ORDER BY {{ p.keys("s.#") }}) AS rank, {{ p.for_python("s.value") }} AS value,
        {% if with_images %}
-       CASE WHEN (SELECT t.reason IS NULL AND t.fit = {{ p.sent(":fit", "uuid") }} FROM {{ ix.own("state") }}() t)
-             AND ({{ p.keys("s.#") }}) NOT IN (SELECT {{ p.keys("unnest(t.#)") }} FROM {{ ix.own("state") }}() t) THEN {{ stored }} END
+       CASE WHEN (SELECT t.reason IS NULL AND t.fit = {{ p.sent(":fit", "uuid") }} FROM {{ ix.qualified("state") }}() t)
+             AND ({{ p.keys("s.#") }}) NOT IN (SELECT {{ p.keys("unnest(t.#)") }} FROM {{ ix.qualified("state") }}() t) THEN {{ stored }} END
        {% else %}
        NULL::text
        {% endif %} AS image,

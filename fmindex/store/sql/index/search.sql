@@ -3,7 +3,7 @@
 {% import "index/refine.sql" as r with context %}
 {% import "index/twins.sql" as twin with context %}
 {% set m = twin.m %}
-{% set among_type = (ix.keys[0].type if ix.keys | length == 1 else ix.own("key")) ~ "[]" %}
+{% set among_type = (ix.keys[0].type if ix.keys | length == 1 else ix.qualified("key")) ~ "[]" %}
 
 {% macro refine(by_key, for_nearest) -%}
 {{ (r.nearest if for_nearest else r.within)(p.rows_by_key("chosen_#") if by_key else p.source()) }}
@@ -20,11 +20,11 @@
 {% endmacro %}
 
 {% macro public(name, parameter, arguments, among) %}
-CREATE OR REPLACE FUNCTION {{ ix.own(name) }}(query {{ m.public_type }}, {{ parameter }}{{ ", among " ~ among_type if among }}
+CREATE OR REPLACE FUNCTION {{ ix.qualified(name) }}(query {{ m.public_type }}, {{ parameter }}{{ ", among " ~ among_type if among }}
     {{- ", exact boolean DEFAULT true" if metric.geometry == "none" }})
 RETURNS TABLE ({% for key in ix.keys %}{{ key.name }} {{ key.type }}, {% endfor %}distance float8) STABLE
 BEGIN ATOMIC
-    SELECT {{ p.keys("s.#") }}, s.distance FROM {{ ix.own("search") }}(
+    SELECT {{ p.keys("s.#") }}, s.distance FROM {{ ix.qualified("search") }}(
         {{ metric.name | literal }}, NULL, NULL, {{ m.from_public("$1") }}, {{ arguments }},
         {{ ("$4" if among else "$3") ~ " IS NOT FALSE" if metric.geometry == "none" else "true" }}, false
         {%- if among and ix.keys | length == 1 %}, coalesce($3, '{}')
@@ -41,7 +41,7 @@ END;
 {% include "index/query.sql" %}
 
 {# A row with a report tells of bad input, or explains the search. With `among`, only rows with those keys count. #}
-CREATE OR REPLACE FUNCTION {{ ix.own("search") }}(
+CREATE OR REPLACE FUNCTION {{ ix.qualified("search") }}(
     metric text, expected jsonb, sent text, query {{ m.query_type }}, radius float8, k bigint, exact boolean, explaining boolean,
     {{ p.keys("among_# @[] DEFAULT NULL") }}
 ) RETURNS TABLE ({{ p.keys("# @") }}, distance float8, report jsonb)
@@ -55,7 +55,7 @@ DECLARE
     wanted bigint; kth float8; most float8;
 BEGIN
     IF num_nulls(sent, query) = 2 OR num_nulls(radius, k) = 2 THEN RETURN; END IF;
-    asked := {{ ix.own("prepare") }}(metric, expected, sent, query, radius, k, exact);
+    asked := {{ ix.qualified("prepare") }}(metric, expected, sent, query, radius, k, exact);
     IF asked.problem IS NOT NULL THEN
         report := jsonb_build_object('problem', asked.problem);
         RETURN NEXT;
@@ -67,14 +67,14 @@ BEGIN
     reason := coalesce(asked.reason, CASE WHEN listed <= asked.few THEN 'few rows are listed' END);
 
     IF reason IS NULL THEN
-        probe := {{ ix.own("probe") }}(asked.query);
+        probe := {{ ix.qualified("probe") }}(asked.query);
         IF probe.head IS NULL THEN reason := 'the query is far from all rows'; END IF;
         wanted := greatest({{ 8 if metric.reads == "text" else 2 }} * k, 8) * greatest(asked.usable / listed, 1);
     END IF;
 
     {# Any k live rows bound the k-th distance. Where seeds prove to be gone, take more. #}
     WHILE reason IS NULL AND k > 0 AND kth IS NULL LOOP
-        near := {{ ix.own("seeds") }}(probe.head, probe.image, wanted, asked.budget{{ twin.listing("asked.query") }});
+        near := {{ ix.qualified("seeds") }}(probe.head, probe.image, wanted, asked.budget{{ twin.listing("asked.query") }});
         {{ choose("near.#") }}
         kth := {{ r.kth(p.rows_by_key("chosen_#"), "most", "k") }};
         stages := jsonb_build_object('seeds', near.found_rows);
@@ -89,7 +89,7 @@ BEGIN
     most := {{ r.widen("radius") }};
 
     IF reason IS NULL THEN
-        near := {{ ix.own("filter") }}(probe.head, probe.image, {{ r.reach("radius") }}, asked.budget, explaining{{ twin.listing("asked.query", "radius") }});
+        near := {{ ix.qualified("filter") }}(probe.head, probe.image, {{ r.reach("radius") }}, asked.budget, explaining{{ twin.listing("asked.query", "radius") }});
         stages := stages || jsonb_strip_nulls(jsonb_build_object(
             'leaves', near.leaves, 'heads', near.heads, 'images', near.images, 'pending', asked.pending
         ));

@@ -3,13 +3,13 @@
 {% import "index/twins.sql" as twin with context %}
 
 {% macro segments() %}
-SELECT segment, sum(cardinality(ids)), count(*) FROM {{ ix.own("leaf") }} GROUP BY segment
+SELECT segment, sum(cardinality(ids)), count(*) FROM {{ ix.qualified("leaf") }} GROUP BY segment
 {% endmacro %}
 
 {% macro remove_segments(segments) %}
-WITH gone AS (DELETE FROM {{ ix.own("leaf") }} l WHERE l.segment IN ({{ segments | join(", ") }}) RETURNING l.ids),
-     pieces AS (DELETE FROM {{ ix.own("piece") }} l WHERE l.segment IN ({{ segments | join(", ") }}))
-DELETE FROM {{ ix.own("image") }} i WHERE i.id IN (SELECT unnest(g.ids) FROM gone g)
+WITH gone AS (DELETE FROM {{ ix.qualified("leaf") }} l WHERE l.segment IN ({{ segments | join(", ") }}) RETURNING l.ids),
+     pieces AS (DELETE FROM {{ ix.qualified("piece") }} l WHERE l.segment IN ({{ segments | join(", ") }}))
+DELETE FROM {{ ix.qualified("image") }} i WHERE i.id IN (SELECT unnest(g.ids) FROM gone g)
 {% endmacro %}
 
 {% macro written_columns(table) -%}
@@ -17,7 +17,7 @@ DELETE FROM {{ ix.own("image") }} i WHERE i.id IN (SELECT unnest(g.ids) FROM gon
 {%- endmacro %}
 
 {% macro copy_into(table) %}
-COPY {{ ix.own(table) }} ({{ written_columns(table) }}) FROM STDIN (FORMAT binary)
+COPY {{ ix.qualified(table) }} ({{ written_columns(table) }}) FROM STDIN (FORMAT binary)
 {% endmacro %}
 
 {% macro head_type() %}
@@ -27,13 +27,13 @@ SELECT atttypid::bigint FROM pg_attribute WHERE attrelid = CAST(CAST(:leaf AS te
 {# Each image's pieces, from the value that its row has in this snapshot. #}
 {% macro entries() -%}
 SELECT e.piece, f.segment, i.id, e.word
-FROM {{ ix.own("leaf") }} f JOIN {{ ix.own("image") }} i ON i.leaf = f.id JOIN {{ p.source() }} s ON {{ p.same_key("s", "i") }},
+FROM {{ ix.qualified("leaf") }} f JOIN {{ ix.qualified("image") }} i ON i.leaf = f.id JOIN {{ p.source() }} s ON {{ p.same_key("s", "i") }},
      LATERAL ({{ twin.pieces.pieces("s.value") }}) e (piece, word)
 {%- endmacro %}
 
 {% macro list_pieces() %}
 {% if twin.pieces %}
-INSERT INTO {{ ix.own("piece") }}
+INSERT INTO {{ ix.qualified("piece") }}
 SELECT g.piece, g.segment, cardinality(g.ids[at:at + 239]), g.ids[at:at + 239], g.words[at:at + 239] FROM (
     SELECT e.piece, e.segment, array_agg(e.id) AS ids, array_agg(e.word) AS words
     FROM ({{ entries() }} WHERE f.id > :last_id AND i.id > :last_id) e GROUP BY e.piece, e.segment
@@ -45,7 +45,7 @@ SELECT g.piece, g.segment, cardinality(g.ids[at:at + 239]), g.ids[at:at + 239], 
 {% if twin.pieces %}
 SELECT count(DISTINCT m.id) FROM (
     {{ entries() }} WHERE NOT {{ p.is_pending("s") }}
-    EXCEPT SELECT l.piece, l.segment, unnest(l.ids), unnest(l.words) FROM {{ ix.own("piece") }} l
+    EXCEPT SELECT l.piece, l.segment, unnest(l.ids), unnest(l.words) FROM {{ ix.qualified("piece") }} l
 ) m
 {% endif %}
 {% endmacro %}
@@ -53,28 +53,28 @@ SELECT count(DISTINCT m.id) FROM (
 {# Take out what the index holds on pending rows. A leaf's box shrinks with it. #}
 {% macro purge() %}
 WITH gone AS (
-    DELETE FROM {{ ix.own("image") }} i WHERE {{ p.is_pending("i") }} RETURNING i.id, i.leaf
+    DELETE FROM {{ ix.qualified("image") }} i WHERE {{ p.is_pending("i") }} RETURNING i.id, i.leaf
 ), gone_unusable AS (
-    DELETE FROM {{ ix.own("unusable") }} u WHERE {{ p.is_pending("u") }} RETURNING u.may_match
+    DELETE FROM {{ ix.qualified("unusable") }} u WHERE {{ p.is_pending("u") }} RETURNING u.may_match
 {% if twin.pieces %}
 ), touched AS MATERIALIZED (
     SELECT e.place, array_agg(e.id) AS ids FROM (
-        SELECT l.ctid AS place, unnest(l.ids) AS id FROM {{ ix.own("piece") }} l
-        WHERE l.segment IN (SELECT f.segment FROM {{ ix.own("leaf") }} f JOIN gone g ON g.leaf = f.id)
+        SELECT l.ctid AS place, unnest(l.ids) AS id FROM {{ ix.qualified("piece") }} l
+        WHERE l.segment IN (SELECT f.segment FROM {{ ix.qualified("leaf") }} f JOIN gone g ON g.leaf = f.id)
     ) e WHERE (e.id IN (SELECT g.id FROM gone g)) IS TRUE GROUP BY e.place
 ), emptied_pieces AS (
-    DELETE FROM {{ ix.own("piece") }} l USING touched t WHERE l.ctid = t.place AND l.ids <@ t.ids
+    DELETE FROM {{ ix.qualified("piece") }} l USING touched t WHERE l.ctid = t.place AND l.ids <@ t.ids
 ), thinned_pieces AS (
-    UPDATE {{ ix.own("piece") }} l SET (entries, ids, words) = (
+    UPDATE {{ ix.qualified("piece") }} l SET (entries, ids, words) = (
         SELECT count(*), array_agg(e.id), array_agg(e.word) FROM unnest(l.ids, l.words) e (id, word) WHERE e.id <> ALL (t.ids)
     ) FROM touched t WHERE l.ctid = t.place AND NOT l.ids <@ t.ids
 {% endif %}
 ), by_leaf AS (
     SELECT leaf, array_agg(id) AS ids FROM gone GROUP BY leaf
 ), emptied AS (
-    DELETE FROM {{ ix.own("leaf") }} l USING by_leaf g WHERE l.id = g.leaf AND l.ids <@ g.ids
+    DELETE FROM {{ ix.qualified("leaf") }} l USING by_leaf g WHERE l.id = g.leaf AND l.ids <@ g.ids
 ), thinned AS (
-    UPDATE {{ ix.own("leaf") }} l SET (ids, heads) = (
+    UPDATE {{ ix.qualified("leaf") }} l SET (ids, heads) = (
         SELECT array_agg(h.id), array_agg(h.head) FROM unnest(l.ids, l.heads) h (id, head) WHERE h.id <> ALL (g.ids)
     ) FROM by_leaf g WHERE l.id = g.leaf AND NOT l.ids <@ g.ids
 )

@@ -1,7 +1,7 @@
 {# What a search must know before it starts: whether to scan, and the keys that have no image to filter by. #}
 {% import "index/parts.sql" as p with context %}
 {% import "index/twins.sql" as twin with context %}
-CREATE OR REPLACE FUNCTION {{ ix.own("state") }}(
+CREATE OR REPLACE FUNCTION {{ ix.qualified("state") }}(
     exact boolean DEFAULT true, OUT renamed boolean, OUT problem text, OUT reason text, OUT fit uuid, OUT usable bigint, OUT budget bigint,
     OUT scan_time float8, OUT version text, OUT pending bigint, {{ p.keys("OUT # @[]") }}
 ) STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
@@ -19,7 +19,7 @@ BEGIN
     BEGIN
         SELECT pg_typeof(coalesce(s.value, NULL)) = pg_typeof(w.value)
                AND {{ p.keys("pg_typeof(coalesce(s.#, NULL)) = pg_typeof(w.#)", " AND ") }} INTO same_types
-        FROM (SELECT (NULL::{{ ix.own("pivot") }}).*) w LEFT JOIN (SELECT * FROM {{ p.source() }} s LIMIT 0) s ON true;
+        FROM (SELECT (NULL::{{ ix.qualified("pivot") }}).*) w LEFT JOIN (SELECT * FROM {{ p.source() }} s LIMIT 0) s ON true;
     EXCEPTION WHEN undefined_table OR undefined_column OR invalid_schema_name THEN
         renamed := true;
     END;
@@ -62,10 +62,10 @@ BEGIN
     INTO pending, null_keys, {{ p.keys() }}
     FROM (
         SELECT DISTINCT {{ p.keys("l.#") }} FROM (
-            SELECT {{ p.keys("l.#") }} FROM {{ ix.own("pending") }} l UNION ALL SELECT {{ p.keys("unnest(new_#)") }}
+            SELECT {{ p.keys("l.#") }} FROM {{ ix.qualified("pending") }} l UNION ALL SELECT {{ p.keys("unnest(new_#)") }}
         ) l
         {% if metric.geometry or not metric.in_sql %}
-        UNION SELECT {{ p.keys("u.#") }} FROM {{ ix.own("unusable") }} u WHERE u.may_match
+        UNION SELECT {{ p.keys("u.#") }} FROM {{ ix.qualified("unusable") }} u WHERE u.may_match
         {% endif %}
         LIMIT budget + 1
     ) n;

@@ -14,7 +14,7 @@ SELECT EXISTS (
 SELECT t.suffix, ceil(1.05 * c.reltuples / t.on_a_page)::bigint + 8 AS pages FROM (VALUES
     ('pending', 100),
     ('leaf', 1),
-    ('image', (SELECT greatest(floor(8168 / (avg(pg_column_size(i.*)) + 12)), 1) FROM (TABLE {{ ix.own("image") }} LIMIT 500) i))
+    ('image', (SELECT greatest(floor(8168 / (avg(pg_column_size(i.*)) + 12)), 1) FROM (TABLE {{ ix.qualified("image") }} LIMIT 500) i))
 ) t (suffix, on_a_page)
 JOIN pg_class c ON c.relname = {{ ix.name }} || '_' || t.suffix AND c.relnamespace = 'fmindex'::regnamespace
 WHERE c.relpages > 1.25 * c.reltuples / t.on_a_page + 64
@@ -33,15 +33,15 @@ BEGIN
     FOR step IN 3..40 LOOP
         start := greatest({{ pages }}, size / current_setting('block_size')::int - (int8 '1' << step));
         WITH moved AS (
-            DELETE FROM {{ ix.own(table) }}
+            DELETE FROM {{ ix.qualified(table) }}
             WHERE ctid >= format('(%s,0)', start)::tid RETURNING {{ columns }}
         )
-        INSERT INTO {{ ix.own(table) }} ({{ columns }}) SELECT * FROM moved;
+        INSERT INTO {{ ix.qualified(table) }} ({{ columns }}) SELECT * FROM moved;
         EXIT WHEN pg_relation_size(own) > size OR (NOT FOUND AND start = {{ pages }});
     END LOOP;
 END $body$;
 {% endmacro %}
 
 {% macro vacuum(shorten) %}
-VACUUM (SKIP_LOCKED, {{ "TRUNCATE" if shorten else "TRUNCATE false, ANALYZE" }}) {% for table in tables %}{{ ix.own(table) }}{{ ", " if not loop.last }}{% endfor %}
+VACUUM (SKIP_LOCKED, {{ "TRUNCATE" if shorten else "TRUNCATE false, ANALYZE" }}) {% for table in tables %}{{ ix.qualified(table) }}{{ ", " if not loop.last }}{% endfor %}
 {% endmacro %}

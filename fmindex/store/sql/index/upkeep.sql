@@ -3,14 +3,14 @@
 {% import "index/twins.sql" as twin with context %}
 
 {% macro due() %}
-SELECT (SELECT count(*) FROM (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.own("pending") }}) l) AS pending,
+SELECT (SELECT count(*) FROM (SELECT DISTINCT {{ p.keys() }} FROM {{ ix.qualified("pending") }}) l) AS pending,
        f.id IS NOT NULL AS fitted, f.method IS NOT NULL AS mapped, f.rows, f.fitted_rows, f.changed_rows,
        f.unmeasured_rows, f.fitted_pruning,
        NOT f.wiring <@ fmindex.wiring(e) AS rewired,
        NOT f.files <@ fmindex.files(e.relation) AS rewritten,
-       EXISTS (SELECT FROM {{ ix.own("pivot") }} v WHERE {{ p.is_pending("v") }}) AS pivot_changed,
-       EXISTS (SELECT FROM {{ ix.own("image") }} i WHERE {{ p.is_pending("i") }}) AS image_changed,
-       coalesce(f.last_segment, 0) AS last_segment, coalesce((SELECT max(id) FROM {{ ix.own("image") }}), 0) AS last_id
+       EXISTS (SELECT FROM {{ ix.qualified("pivot") }} v WHERE {{ p.is_pending("v") }}) AS pivot_changed,
+       EXISTS (SELECT FROM {{ ix.qualified("image") }} i WHERE {{ p.is_pending("i") }}) AS image_changed,
+       coalesce(f.last_segment, 0) AS last_segment, coalesce((SELECT max(id) FROM {{ ix.qualified("image") }}), 0) AS last_id
 FROM fmindex.catalog e LEFT JOIN fmindex.fit f USING (name) WHERE e.name = {{ ix.name }}
 {% endmacro %}
 
@@ -25,7 +25,7 @@ BEGIN
     FROM fmindex.catalog e JOIN fmindex.fit f USING (name), LATERAL (SELECT fmindex.wiring(e), fmindex.files(e.relation) OFFSET 0) w
     WHERE e.name = {{ ix.name }} AND f.wiring <@ w.wiring AND f.files <@ fmindex.files(e.relation);
     IF now.parts <> '{}' THEN
-        EXECUTE $sql$INSERT INTO {{ ix.own("pending") }} SELECT {{ p.keys("s.#") }}
+        EXECUTE $sql$INSERT INTO {{ ix.qualified("pending") }} SELECT {{ p.keys("s.#") }}
                      FROM (SELECT {{ p.source_columns() }} FROM {{ ix.table }} t WHERE $sql$ || fmindex.in_parts(now.parts) || ') s';
         UPDATE fmindex.fit SET wiring = now.wiring, files = now.files WHERE name = {{ ix.name }};
     END IF;
@@ -43,9 +43,9 @@ DO $body$
 DECLARE
     asked record; most float8; size bigint := 8; seen bigint; near bigint; start timestamptz; taken float8;
 BEGIN
-    SELECT a.* INTO asked FROM {{ ix.own("image") }} i JOIN {{ p.source() }} s ON {{ p.same_key("s", "i") }},
-    {{ ix.own("prepare") }}({{ metric.name | literal }}, NULL, NULL, {{ twin.m.from_public(value) }}, NULL, 1, true) a
-    WHERE i.id = (SELECT min(id) FROM {{ ix.own("image") }}) LIMIT 1;
+    SELECT a.* INTO asked FROM {{ ix.qualified("image") }} i JOIN {{ p.source() }} s ON {{ p.same_key("s", "i") }},
+    {{ ix.qualified("prepare") }}({{ metric.name | literal }}, NULL, NULL, {{ twin.m.from_public(value) }}, NULL, 1, true) a
+    WHERE i.id = (SELECT min(id) FROM {{ ix.qualified("image") }}) LIMIT 1;
     IF NOT FOUND OR asked.problem IS NOT NULL THEN RETURN; END IF;
     most := coalesce((SELECT {{ r.estimate("e.value", "1e160") }} FROM {{ rows }} ORDER BY 1 OFFSET 1 LIMIT 1), 0);
     most := CASE WHEN most > 0 THEN most / 2 ELSE most END;
@@ -67,8 +67,8 @@ SELECT count(*) AS rows, count(s.value) AS filled FROM {{ p.source() }} s
 
 {# A row with a NULL key cannot be looked up. While there is one, an entry stays, and makes searches scan. #}
 {% macro clear_log() %}
-WITH gone AS (DELETE FROM {{ ix.own("pending") }} RETURNING {{ p.keys() }})
-INSERT INTO {{ ix.own("pending") }}
+WITH gone AS (DELETE FROM {{ ix.qualified("pending") }} RETURNING {{ p.keys() }})
+INSERT INTO {{ ix.qualified("pending") }}
 SELECT {{ p.keys("s.#") }} FROM {{ p.source() }} s
 WHERE NOT {{ p.has_key("s") }} AND (:whole OR EXISTS (SELECT FROM gone g WHERE NOT {{ p.has_key("g") }})) LIMIT 1
 {% endmacro %}
@@ -88,6 +88,6 @@ UPDATE fmindex.fit SET
     changed_rows = changed_rows + :changed, rows = rows + :rows, unusable = unusable + :unusable,
     pruning = coalesce(:pruning, pruning),
     unmeasured_rows = CASE WHEN CAST(:pruning AS float8) IS NULL THEN unmeasured_rows + :changed ELSE 0 END,
-    segments = (SELECT count(DISTINCT segment) FROM {{ ix.own("leaf") }}), last_segment = :last_segment
+    segments = (SELECT count(DISTINCT segment) FROM {{ ix.qualified("leaf") }}), last_segment = :last_segment
 WHERE name = {{ ix.name }}
 {% endmacro %}

@@ -1,6 +1,6 @@
 {# A value as bytes, which store/values.py reads. Bound here, so that readers need no rights on pgvector's schema. #}
 {% macro define(bytes) %}
-    CREATE OR REPLACE FUNCTION {{ ix.own("wire") }}(v {{ ix.value.type }}) RETURNS bytea STABLE PARALLEL SAFE RETURN {{ bytes }};
+    CREATE OR REPLACE FUNCTION {{ ix.qualified("wire") }}(v {{ ix.value.type }}) RETURNS bytea STABLE PARALLEL SAFE RETURN {{ bytes }};
 {% endmacro %}
 DO $body$ BEGIN
 {% if metric.reads == "vector" %}

@@ -5,7 +5,7 @@
 
 {% macro probe(whole) %}
     {% set point = "left(" ~ whole ~ ", " ~ limits.LENGTH ~ ")" %}
-    SELECT o.numbers INTO groups FROM {{ ix.own("parameter") }} o WHERE o.name = 'groups';
+    SELECT o.numbers INTO groups FROM {{ ix.qualified("parameter") }} o WHERE o.name = 'groups';
     counts := length({{ point }}) / float8 '2' || array_fill(float8 '0', ARRAY[(SELECT max(g) + 1 FROM unnest(groups) g)]);
     FOREACH letter IN ARRAY string_to_array({{ point }}, NULL) LOOP
         slot := groups[ascii(letter) % cardinality(groups) + 1] + 2;

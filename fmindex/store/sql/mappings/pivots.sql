@@ -7,7 +7,7 @@
 
 {# In units of `scale`. There is no probe for a query that lacks one of these distances, or is far from all rows. #}
 {% macro to_pivots(point) %}
-    numbers := ARRAY(SELECT abs({{ ix.own("distance") }}(v.value, {{ point }}, 0)) FROM {{ ix.own("pivot") }} v ORDER BY v.number);
+    numbers := ARRAY(SELECT abs({{ ix.qualified("distance") }}(v.value, {{ point }}, 0)) FROM {{ ix.qualified("pivot") }} v ORDER BY v.number);
     IF ({{ far }} * scale >= ALL (numbers)) IS NOT TRUE THEN RETURN; END IF;
     numbers := ARRAY(SELECT CASE WHEN d > 1e-30 * scale THEN d / scale ELSE 0 END FROM unnest(numbers) d);
 {% endmacro %}

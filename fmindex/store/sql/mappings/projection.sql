@@ -9,7 +9,7 @@
 {% macro project() %}
     coordinates := ARRAY(
         SELECT length * (1 - sum((fmindex.l2(a.slice, direction[a.part]) + 1e-100) ^ 2) / 2)
-        FROM {{ ix.own("axis") }} a GROUP BY a.number ORDER BY a.number
+        FROM {{ ix.qualified("axis") }} a GROUP BY a.number ORDER BY a.number
     );
 {% endmacro %}
 

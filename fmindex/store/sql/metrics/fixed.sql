@@ -3,7 +3,7 @@
 
 {# `own` is the query's length, and `of_row` that of s.value. #}
 {% macro require_length(own, of_row, units) %}
-    SELECT o.shape[1] INTO length FROM {{ ix.own("parameter") }} o WHERE o.name = 'origin' AND reason IS NULL;
+    SELECT o.shape[1] INTO length FROM {{ ix.qualified("parameter") }} o WHERE o.name = 'origin' AND reason IS NULL;
     IF length IS DISTINCT FROM {{ own }} THEN
         {# The fit's word is final unless most rows may have changed since. #}
         IF reason IS NOT NULL OR 2 * pending >= usable THEN

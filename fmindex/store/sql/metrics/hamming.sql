@@ -4,6 +4,6 @@
 {% set has_pieces = true %}
 
 {% macro functions() %}
-CREATE OR REPLACE FUNCTION {{ ix.own("distance") }}(v {{ ix.value.type }}, query varbit, most float8) RETURNS float8
+CREATE OR REPLACE FUNCTION {{ ix.qualified("distance") }}(v {{ ix.value.type }}, query varbit, most float8) RETURNS float8
 IMMUTABLE PARALLEL SAFE RETURN CASE WHEN fmindex.bit_length(v) = length(query) THEN bit_count(fmindex.members(v) # query) END;
 {% endmacro %}

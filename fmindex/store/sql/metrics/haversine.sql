@@ -11,7 +11,7 @@
 {% endmacro %}
 
 {% macro functions() %}
-CREATE OR REPLACE FUNCTION {{ ix.own("distance") }}(v {{ ix.value.type }}, query float8[], most float8) RETURNS float8
+CREATE OR REPLACE FUNCTION {{ ix.qualified("distance") }}(v {{ ix.value.type }}, query float8[], most float8) RETURNS float8
 IMMUTABLE PARALLEL SAFE RETURN fmindex.haversine({{ vector.as_array("v") }}::float8[], query);
 {% endmacro %}
 

@@ -12,7 +12,7 @@
         native := query;
         absolute_error := size;
         size := CASE WHEN size < 1e18 THEN least(1e18, 3 * coalesce((
-            SELECT sum(fmindex.length(o.numbers)) FROM {{ ix.own("parameter") }} o WHERE o.name IN ('origin', 'scale')
+            SELECT sum(fmindex.length(o.numbers)) FROM {{ ix.qualified("parameter") }} o WHERE o.name IN ('origin', 'scale')
         ), size)) ELSE 0 END;
         absolute_error := absolute_error * size * tolerance + 1e-30;
     END IF;

@@ -19,6 +19,6 @@
 {%- endmacro %}
 
 {% macro functions() %}
-CREATE OR REPLACE FUNCTION {{ ix.own("distance") }}(v {{ ix.value.type }}, query {{ ix.value.members_type }}, most float8)
+CREATE OR REPLACE FUNCTION {{ ix.qualified("distance") }}(v {{ ix.value.type }}, query {{ ix.value.members_type }}, most float8)
 RETURNS float8 IMMUTABLE PARALLEL SAFE RETURN fmindex.jaccard(fmindex.members(v), query);
 {% endmacro %}

@@ -47,10 +47,10 @@
 {% macro functions(exact, native, in_cubes) %}
 {% set start = "(v " ~ ix.value.type ~ ", query float8[], most float8" %}
 {% set estimate -%}
-CREATE OR REPLACE FUNCTION {{ ix.own("estimate") }}{{ start }}, native {{ ix.value.type }}, slices {{ cube }}.cube[], size float8)
+CREATE OR REPLACE FUNCTION {{ ix.qualified("estimate") }}{{ start }}, native {{ ix.value.type }}, slices {{ cube }}.cube[], size float8)
 RETURNS float8 IMMUTABLE PARALLEL SAFE
 {%- endset %}
-CREATE OR REPLACE FUNCTION {{ ix.own("distance") }}{{ start }}) RETURNS float8 IMMUTABLE PARALLEL SAFE
+CREATE OR REPLACE FUNCTION {{ ix.qualified("distance") }}{{ start }}) RETURNS float8 IMMUTABLE PARALLEL SAFE
 RETURN {{ exact }}({{ as_array("v") }}, query);
 
 DO $body$ BEGIN

@@ -20,7 +20,7 @@ FROM (SELECT m.bits, {{ word("m.bits") }} FROM fmindex.members({{ value }}) m (b
     own int8[]; near int8[]; worst int; tried int;
 {% endmacro %}
 
-{% macro count(pieces) %}(SELECT coalesce(sum(l.entries), 0) FROM {{ ix.own("piece") }} l WHERE l.piece = {{ pieces }}){% endmacro %}
+{% macro count(pieces) %}(SELECT coalesce(sum(l.entries), 0) FROM {{ ix.qualified("piece") }} l WHERE l.piece = {{ pieces }}){% endmacro %}
 
 {% macro near(radius) %}
     near := ARRAY(SELECT own[n + 1] # unnest(fmindex.flips(({{ radius }} - n) / places)) FROM generate_series(0, least(places - 1, {{ radius }})) n);
@@ -29,7 +29,7 @@ FROM (SELECT m.bits, {{ word("m.bits") }} FROM fmindex.members({{ value }}) m (b
 {% macro entries(most="ALL") -%}
     SELECT e.id, e.apart FROM (
         SELECT u.id, bit_count((u.word # word)::bit(64)) AS apart
-        FROM (SELECT unnest(l.ids) AS id, unnest(l.words) AS word FROM {{ ix.own("piece") }} l WHERE l.piece = ANY (near) LIMIT {{ most }}) u
+        FROM (SELECT unnest(l.ids) AS id, unnest(l.words) AS word FROM {{ ix.qualified("piece") }} l WHERE l.piece = ANY (near) LIMIT {{ most }}) u
     ) e WHERE e.apart <= radius
 {%- endmacro %}
 

@@ -21,7 +21,7 @@ SELECT int8 '0', int8 '0' WHERE false
     SELECT c.id, (size + c.own - 2 * c.shared) / float8(size + c.own - c.shared) AS bound FROM (
         SELECT u.id, u.own, least(count(*) + skipped, u.own, size) AS shared FROM (
             SELECT unnest(l.ids) AS id, unnest(l.words) AS own
-            FROM unnest(members[1:size - skipped]) m (piece) JOIN {{ ix.own("piece") }} l USING (piece)
+            FROM unnest(members[1:size - skipped]) m (piece) JOIN {{ ix.qualified("piece") }} l USING (piece)
         ) u WHERE u.own BETWEEN size * (1 - radius) - 1e-6 AND size / (1 - radius) + 1e-6 GROUP BY u.id, u.own
     ) c
 {%- endmacro %}
@@ -32,7 +32,7 @@ SELECT int8 '0', int8 '0' WHERE false
     SELECT array_agg(r.piece), array_agg(r.total), count(*) INTO members, totals, size FROM (
         SELECT h.piece, sum(n.entries) OVER (ORDER BY n.entries ROWS UNBOUNDED PRECEDING) AS total
         FROM ({{ hashes("query") }}) h (piece),
-        LATERAL (SELECT coalesce(sum(l.entries), 0) AS entries FROM {{ ix.own("piece") }} l WHERE l.piece = h.piece) n
+        LATERAL (SELECT coalesce(sum(l.entries), 0) AS entries FROM {{ ix.qualified("piece") }} l WHERE l.piece = h.piece) n
     ) r;
     IF size = 0 THEN
         serves := false;

@@ -27,7 +27,7 @@ FROM (SELECT {{ value }}::text, {{ word(value ~ "::text") }} OFFSET 0) t (text, 
     LATERAL (SELECT least(own, {{ limits.LENGTH }}) - least(length(query), {{ limits.LENGTH }})) d (gap),
     LATERAL (SELECT greatest(-d.gap, 0), greatest(d.gap, 0) OFFSET 0) row_is (shorter, longer),
     LATERAL (
-        SELECT unnest(l.ids) AS id, unnest(l.words) AS word FROM {{ ix.own("piece") }} l WHERE l.piece = ANY (ARRAY(
+        SELECT unnest(l.ids) AS id, unnest(l.words) AS word FROM {{ ix.qualified("piece") }} l WHERE l.piece = ANY (ARRAY(
             SELECT {{ piece("query", "own", "shift") }} FROM generate_series(0, edits) place, generate_series(-place, place) shift
             WHERE abs(length(query) - own - shift) <= edits - place AND place * own / 3 + shift >= 0
         ))

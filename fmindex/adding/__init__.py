@@ -1,1 +1,0 @@
-"""From files or values to an index, with no table made beforehand."""

@@ -1,0 +1,1 @@
+"""From files to values: readers, encoders, and the tables that `add` fills."""

@@ -1,0 +1,1 @@
+"""The tables that `add` makes, and how files and values get into them."""

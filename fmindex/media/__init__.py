@@ -1,1 +1,0 @@
-"""From files to values: decoding, features and tables. Nothing here knows a database."""
