@@ -9,6 +9,7 @@ from fmindex.errors import (
     GeometryError,
     InputError,
     MissingExtraError,
+    NoRoomError,
     NoSuchIndexError,
     ServerError,
 )
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     from fmindex.metrics.python_function import check_metric, metric
     from fmindex.orm.declaring import SimilarityIndex
     from fmindex.pairs.job import Pair
-    from fmindex.search.server import Match
+    from fmindex.store.searching.statements import Match
 
 __all__ = [
     "SVD",
@@ -39,6 +40,7 @@ __all__ = [
     "Match",
     "Matrix",
     "MissingExtraError",
+    "NoRoomError",
     "NoSuchIndexError",
     "Pair",
     "ServerError",
@@ -59,7 +61,7 @@ _LAZY = {
     "metric": "fmindex.metrics.python_function",
     "check_metric": "fmindex.metrics.python_function",
     "Pair": "fmindex.pairs.job",
-    "Match": "fmindex.search.server",
+    "Match": "fmindex.store.searching.statements",
     "add": "fmindex.adding",
     "FastMap": "fmindex.analysis.fastmap",
     "SVD": "fmindex.analysis.svd",

@@ -28,6 +28,10 @@ class NoSuchIndexError(Error, LookupError):
     """The database has no index of that name."""
 
 
+class NoRoomError(Error, OSError):
+    """The temporary folder has no room for a job's files."""
+
+
 class ServerError(Error):
     """PostgreSQL could not be reached or started, or refused the work."""
 

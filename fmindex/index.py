@@ -1,7 +1,8 @@
 """The index, as Python programs use it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any, Self
 
@@ -10,24 +11,28 @@ from sqlalchemy import Connection, Engine
 from fmindex import metrics, workers
 from fmindex.errors import InputError
 from fmindex.ingest.queries import encode_query
+from fmindex.ingest.recipe import Recipe
 from fmindex.metrics.base import Metric
 from fmindex.metrics.calling import Distance
 from fmindex.metrics.python_function import PythonMetric
 from fmindex.pairs.job import Pair, pairs
+from fmindex.pairs.plan import require_alike
 from fmindex.pairs.spread import spread_pairs
 from fmindex.progress import Progress, silent
 from fmindex.reindex.job import Reindexed, reindex
 from fmindex.search import arguments
-from fmindex.search.searches import Searches, require_metric
-from fmindex.search.server import Explanation, Match, Search
+from fmindex.search.searcher import Explanation, Searcher, Searchers
 from fmindex.store.definitions import catalog, objects
-from fmindex.store.definitions.definition import Declaration, Definition, key_columns
+from fmindex.store.definitions.definition import Declaration, Definition, key_columns, require_metric
 from fmindex.store.searching import selects
 from fmindex.store.searching.selects import Condition, Request
+from fmindex.store.searching.statements import Match
 from fmindex.store.session import Bind, connected, translate_errors
 from fmindex.verify import Verified, verify
 
 MEMORY_MB = 256
+
+_recipe_of = lru_cache(256)(Recipe.of_comment)
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Index:
 
     `metric` is a name, an object from `fmindex.metrics`, or a function declared with `@fmindex.metric`. `key`
     names the columns that identify a row, where the primary key does not. `method` picks the mapping.
-    Once searches have taken longer than loading would, they keep a summary of the rows in up to `memory_mb`.
+    Once searches have taken longer than loading would, they keep the rows in a cache of up to `memory_mb`.
     """
 
     name: str
@@ -49,7 +54,7 @@ class Index:
     method: str = "auto"
     memory_mb: float = field(default=MEMORY_MB, compare=False)
     declaration: Declaration = field(init=False, repr=False, compare=False)
-    searches: Searches = field(init=False, repr=False, compare=False)
+    searchers: Searchers = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.key is not None and not isinstance(self.key, str):
@@ -59,7 +64,7 @@ class Index:
         metric, place = self._metric, (self.schema, self.table, self.column, key_columns(self.key))
         declaration = Declaration(self.name, metric.name, metric.geometry, self.method, *place)
         object.__setattr__(self, "declaration", declaration)
-        object.__setattr__(self, "searches", Searches(self.name, metric, self.memory_mb))
+        object.__setattr__(self, "searchers", Searchers(self.name, metric, self.memory_mb))
 
     @classmethod
     def open(
@@ -68,7 +73,7 @@ class Index:
         """The index of this name. One on a Python function needs that function as `metric`."""
         with connected(connection, f'open "{name}"') as opened:
             stored = catalog.entry(opened, name).definition
-            if isinstance(stored.traits, PythonMetric) and metric is None:
+            if stored.traits.is_python_function and metric is None:
                 raise InputError(
                     f'"{name}" uses the Python function {stored.metric_name}: pass it as metric=, '
                     "or on the command line use --import MODULE."
@@ -92,13 +97,13 @@ class Index:
         """Make the index, in the caller's transaction. It answers at once, by scanning until `reindex`."""
         with connected(connection, f'create "{self.name}"') as opened:
             objects.create(opened, self.declaration)
-        self.searches.forget()
+        self.searchers.forget()
 
     def drop(self, connection: Bind) -> None:
         """Undo `create`, in the caller's transaction."""
         with connected(connection, f'drop "{self.name}"') as opened:
             objects.drop(opened, self.name)
-        self.searches.forget()
+        self.searchers.forget()
 
     def reindex(
         self,
@@ -124,9 +129,8 @@ class Index:
         return verify(engine, self.name, self._metric, progress or silent)
 
     def load(self, connection: Bind) -> bool:
-        """Take the summary of the rows into memory now. False if there can be none."""
-        with self.searches.on(connection) as (opened, searcher):
-            return searcher.load(opened)
+        """Read the rows into the cache now. False if there can be none."""
+        return self.searchers.run(connection, lambda opened, searcher: searcher.load(opened))
 
     def within(
         self,
@@ -144,8 +148,7 @@ class Index:
         Under the geometry "none", a search that need not be `exact` goes by FastMap, and may miss rows.
         """
         request = Request(query, arguments.radius(radius, self._metric), None, exact=exact)
-        with self.searches.on(connection) as (opened, searcher):
-            return searcher.run(opened, self._checked(opened, searcher, request, where, after))[0]
+        return self._search(connection, Searcher.search, request, where, after)
 
     def nearest(
         self,
@@ -159,11 +162,10 @@ class Index:
     ) -> list[Match]:
         """The `k` rows nearest to the query, of those that pass `where` and come `after` an earlier match."""
         request = Request(query, None, arguments.count(k), exact=exact)
-        with self.searches.on(connection) as (opened, searcher):
-            return searcher.run(opened, self._checked(opened, searcher, request, where, after))[0]
+        return self._search(connection, Searcher.search, request, where, after)
 
     def within_many(self, connection: Bind, queries: Iterable[Any], radius: float) -> list[list[Match]]:
-        """`within` for each query. With a summary in memory, a few dozen share each statement."""
+        """`within` for each query. With a cache, a few dozen share each statement."""
         return self._many(connection, queries, Request(None, arguments.radius(radius, self._metric), None))
 
     def nearest_many(self, connection: Bind, queries: Iterable[Any], k: int) -> list[list[Match]]:
@@ -188,13 +190,13 @@ class Index:
             )
 
         def stream() -> Iterator[Pair]:
-            with self.searches.on(connection) as (opened, searcher):
-                indexes = [searcher.definition]
+            with connected(connection, f'pair "{self.name}"') as opened:
+                indexes = [catalog.present_entry(opened, self.name).definition]
+                require_metric(indexes[0], self._metric)
                 if other is not None:
-                    indexes.append(
-                        catalog.entry(opened, other if isinstance(other, str) else other.name).definition
-                    )
-                    _require_alike(*indexes)
+                    other_name = other if isinstance(other, str) else other.name
+                    indexes.append(catalog.present_entry(opened, other_name).definition)
+                    require_alike(*indexes)
                 if executor is None:
                     yield from pairs(opened, indexes, self._metric, radius, None, progress or silent)
                     return
@@ -223,31 +225,46 @@ class Index:
             (arguments.radius(radius, self._metric), None) if k is None else (None, arguments.count(k))
         )
         request = Request(query, radius, k, exact=exact)
-        with self.searches.on(connection) as (opened, searcher):
-            return searcher.explain(opened, self._checked(opened, searcher, request, where, after))
+        return self._search(connection, Searcher.explain, request, where, after)
 
     def _many(self, connection: Bind, queries: Iterable[Any], request: Request) -> list[list[Match]]:
         if isinstance(queries, str | bytes) or not isinstance(queries, Iterable):
             raise InputError(
                 f"The queries are one {type(queries).__name__}: pass a list or an array of them."
             )
-        with self.searches.on(connection) as (opened, searcher):
-            checked = (
-                self._checked(opened, searcher, request._replace(query=it), None, None) for it in queries
-            )
-            return searcher.run_many(opened, checked)
+        given = list(queries)  # they are needed again if the index proves to have changed
 
-    def _checked(
-        self, connection: Connection, searcher: Search, request: Request, where: Condition | None, after: Any
-    ) -> Request:
-        page = arguments.page(after, len(searcher.definition.source.keys), self._metric)
-        query = encode_query(connection, searcher.definition.source, searcher.recipe, request.query)
-        request = request._replace(query=self._metric.query(query))
-        if where is None and page is None:
-            return request
-        kept = selects.kept_of_table(searcher.definition, where)
+        def search(opened: Connection, searcher: Searcher) -> list[list[Match]]:
+            requests = [self._encoded(opened, searcher, request._replace(query=query)) for query in given]
+            return searcher.search_many(opened, requests)
+
+        return self.searchers.run(connection, search)
+
+    def _search[T](
+        self,
+        connection: Bind,
+        method: Callable[[Searcher, Connection, Request], T],
+        request: Request,
+        where: Condition | None,
+        after: Any,
+    ) -> T:
+        def search(opened: Connection, searcher: Searcher) -> T:
+            definition = searcher.entry.definition
+            page = arguments.page(after, len(definition.source.keys), self._metric)
+            encoded = self._encoded(opened, searcher, request)
+            if where is not None or page is not None:
+                encoded = encoded._replace(
+                    filtered_rows=selects.filtered_rows_of_table(definition, where), after=page
+                )
+            return method(searcher, opened, encoded)
+
+        return self.searchers.run(connection, search)
+
+    def _encoded(self, connection: Connection, searcher: Searcher, request: Request) -> Request:
+        """With its query checked, and on a table from `add` treated as the rows were."""
+        source, recipe = searcher.entry.definition.source, _recipe_of(searcher.entry.comment)
         return request._replace(
-            kept=kept, after=page, expected=selects.expected(searcher.definition.declaration)
+            query=self._metric.query(encode_query(connection, source, recipe, request.query))
         )
 
     def _check(self, engine: Engine, verb: str) -> None:
@@ -256,30 +273,10 @@ class Index:
         with connected(engine, f'{verb} "{self.name}"') as connection:
             require_metric(catalog.entry(connection, self.name).definition, self._metric)
 
-    @property
+    @cached_property
     def _metric(self) -> Metric:
         return metrics.resolve(self.metric)
 
 
 def _as_declared(stored: Definition) -> str | Metric:
-    return stored.traits if stored.geometry else stored.metric_name
-
-
-def _require_alike(left: Definition, right: Definition) -> None:
-    if left.metric_name != right.metric_name:
-        raise InputError(
-            f'"{left.name}" has the metric {left.metric_name}, but "{right.name}" has {right.metric_name}: '
-            "pair indexes with the same."
-        )
-    first, second = left.source.value.type, right.source.value.type
-    if (
-        first.is_array != second.is_array
-        if left.traits.reads == "sets"
-        else (
-            left.geometry and first.shown_as != second.shown_as and not (first.is_floats and second.is_floats)
-        )
-    ):
-        raise InputError(
-            f'"{left.name}" is on {first.shown_as}, but "{right.name}" on {second.shown_as}: '
-            "pair indexes of like values."
-        )
+    return stored.traits if stored.traits.is_custom else stored.metric_name

@@ -9,6 +9,8 @@ PAIRS = 100_000_000  # of one job, which wait in a temporary file
 LINE = 16_000_000  # characters in a line of a file
 UNPACKED_MB = 2_000  # of an .npz file, which is read whole
 
+SEED_GROWTH = 4  # while its seeds hold fewer than k rows that count, a search takes so many times more
+
 
 def require_length(length: int, what: str, units: str) -> None:
     if length > LENGTH:

@@ -12,8 +12,7 @@ from fmindex.mapping.base import Floats
 from fmindex.metrics.base import Fit, Metric
 from fmindex.metrics.custom import CustomMetric
 from fmindex.progress import Progress
-from fmindex.search.searches import search_for
-from fmindex.search.server import Search
+from fmindex.search.searcher import Searcher
 from fmindex.store import binary, remote, transactions
 from fmindex.store.definitions import catalog, objects
 from fmindex.store.indexing import audit, fits, reader
@@ -43,15 +42,17 @@ class Verified(NamedTuple):
 class Trial:
     """A query's distances by the index, and the nearest so far by brute force."""
 
-    def __init__(self, connection: Connection, search: Search, query: Any, label: str) -> None:
+    def __init__(self, connection: Connection, searcher: Searcher, query: Any, label: str) -> None:
         self.query, self.label = query, label
         self.scanned: Floats = np.empty(0)
-        self.found = [[match.distance for match in search.run(connection, Request(query, None, K))[0]]]
+        self.found = [[match.distance for match in searcher.search(connection, Request(query, None, K))]]
         if self.found[0]:
-            within = search.run(connection, Request(query, self.found[0][-1], None))[0]
+            within = searcher.search(connection, Request(query, self.found[0][-1], None))
             self.found.append([match.distance for match in within[:K]])
         inexact = Request(query, None, K, exact=False)
-        self.guessed = search.run(connection, inexact)[0] if search.definition.geometry == "none" else []
+        self.guessed = (
+            [] if searcher.entry.definition.traits.has_exact_filter else searcher.search(connection, inexact)
+        )
 
     def scan(self, distances: Floats) -> None:
         self.scanned = np.sort(np.append(self.scanned, distances[~np.isnan(distances)]))[:K]
@@ -61,7 +62,7 @@ class Trial:
         return sum(match.distance <= self.scanned[-1] for match in self.guessed[1:])
 
     def agrees(self) -> bool:
-        """Python and SQL may add in another order."""
+        """NumPy's sines may differ from the server's in the last bit."""
         return all(
             len(found) == len(self.scanned) and np.allclose(found, self.scanned, rtol=1e-9, atol=1e-14)
             for found in self.found
@@ -71,9 +72,10 @@ class Trial:
 def verify(engine: Engine, name: str, metric: Metric, progress: Progress) -> Verified:
     metric = metric.tolerant()
     with translate_errors(f'verify "{name}"'), transactions.reading(engine) as connection:
-        entry = catalog.entry(connection, name)
+        entry = catalog.present_entry(connection, name)
+        transactions.require_all_rows(connection, entry.definition)
         job = Upkeep(connection, entry.definition)
-        if not objects.is_current(connection, entry) or ((due := job.due()).fitted and due.rewired):
+        if not objects.is_current(connection, entry) or ((due := job.due()).fitted and due.missed_writes):
             return Verified(
                 0, 0, ["The table or its triggers changed, so writes may have been missed: run reindex."]
             )
@@ -81,12 +83,14 @@ def verify(engine: Engine, name: str, metric: Metric, progress: Progress) -> Ver
         stored = fits.load(connection, entry.definition)
         if stored and isinstance(metric, CustomMetric) and not metric.still_gives(stored.fit):
             return Verified(0, 0, [f"{metric.name} has changed since the fit: run reindex."])
-        return _compare(job, metric, stored.fit if stored else None, progress)
+        return _compare(job, Searcher(entry, metric), metric, stored.fit if stored else None, progress)
 
 
-def _compare(job: Upkeep, metric: Metric, fit: Fit | None, progress: Progress) -> Verified:
+def _compare(
+    job: Upkeep, searcher: Searcher, metric: Metric, fit: Fit | None, progress: Progress
+) -> Verified:
     total = job.count()[1]
-    trials = _trials(job, metric, total)
+    trials = _trials(job, searcher, metric, total)
     size = min(metric.sample_size, metric.at_once(QUERIES + len(fit.pivots if fit else ())))
     rows, broken, named = 0, 0, list[str]()
     with closing(audit.batches(job.connection, job.definition, size)) as batches:
@@ -112,12 +116,12 @@ def _compare(job: Upkeep, metric: Metric, fit: Fit | None, progress: Progress) -
     return Verified(rows, sum(len(trial.found) for trial in trials), problems, recall)
 
 
-def _trials(job: Upkeep, metric: Metric, total: int) -> list[Trial]:
-    search, trials = search_for(job.definition, metric), list[Trial]()
+def _trials(job: Upkeep, searcher: Searcher, metric: Metric, total: int) -> list[Trial]:
+    trials = list[Trial]()
     for value, row in zip(*reader.sample(job.connection, job.definition, 8 * QUERIES, total), strict=True):
         if len(trials) < QUERIES:
             with suppress(InputError):  # a row that has no distance is no query
-                trials.append(Trial(job.connection, search, metric.query(value), row.label))
+                trials.append(Trial(job.connection, searcher, metric.query(value), row.label))
     return trials
 
 

@@ -24,15 +24,19 @@ def readable(db, role):
     """Our tables and views in which the role sees any row."""
     ours = "SELECT oid::regclass::text FROM pg_class WHERE relnamespace = 'fmindex'::regnamespace"
     names = [name for (name,) in db.sql(f"{ours} AND relkind IN ('r', 'v')")]
-    return {name.removeprefix("fmindex.") for name in names if db.sql(f"SELECT 1 FROM {name}", role=role)}
+    return {
+        name.removeprefix("fmindex.").strip('"')
+        for name in names
+        if db.sql(f"SELECT 1 FROM {name}", role=role)
+    }
 
 
 def assert_learns_nothing(db, role):
     assert readable(db, role) == {"catalog", "status", "schema_version"}
     status = db.status(role=role)
     assert (status.rows, status.pending, status.unusable, status.scanning) == (None, None, None, True)
-    head = db.scalar("SELECT heads[1]::text FROM fmindex.ix_leaf LIMIT 1", role="postgres")
-    assert db.scalar("SELECT k1 FROM fmindex.ix_seeds(%s, %s, 5, 99)", head, head, role=role) is None
+    head = db.scalar("SELECT heads[1]::text FROM fmindex.ix$leaf LIMIT 1", role="postgres")
+    assert db.scalar("SELECT k1 FROM fmindex.ix$seeds(%s, %s, 5, 99)", head, head, role=role) is None
 
 
 @pytest.mark.parametrize("grant", ["SELECT", "SELECT (id, v)"])
@@ -40,7 +44,7 @@ def test_a_reader_uses_the_index(db, index, grant):
     db.sql(f"GRANT {grant} ON item TO reader")
     explanation = index.explain(db.engine_of("reader"), QUERY, radius=0)
     assert (explanation.matches, explanation.scanned_because) == ([(1, 0)], None)
-    assert {"ix_image", "ix_leaves", "ix_pivot", "ix_pending"} < readable(db, "reader")
+    assert {"ix$image", "ix$leaves", "ix$pivot", "ix$pending"} < readable(db, "reader")
 
 
 def test_a_role_that_may_only_insert_can_write_and_learns_nothing(db, index):
@@ -50,7 +54,7 @@ def test_a_role_that_may_only_insert_can_write_and_learns_nothing(db, index):
     assert_learns_nothing(db, "writer")
     with pytest.raises(fmindex.ServerError, match="permission denied for table item"):
         index.within(db.engine_of("writer"), QUERY, 0)
-    for statement in ("SELECT fmindex_private.ix_log(1)", "DELETE FROM fmindex.ix_pending"):
+    for statement in ("SELECT fmindex.ix$log()", "DELETE FROM fmindex.ix$pending"):
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             db.sql(statement, role="writer")
 
@@ -77,7 +81,7 @@ def test_default_privileges_open_nothing_and_close_nothing(db):
     db.items(POINTS)
     index = db.index()
     db.sql(
-        "DELETE FROM item WHERE id = 1; DELETE FROM fmindex.ix_image; DELETE FROM fmindex.fit", role="writer"
+        "DELETE FROM item WHERE id = 1; DELETE FROM fmindex.ix$image; DELETE FROM fmindex.fit", role="writer"
     )
     assert index.explain(db.engine_of("writer"), POINTS[2], radius=0).stages["images"] == 1
     db.sql("REVOKE SELECT ON item FROM writer")
@@ -112,9 +116,9 @@ def test_only_owners_make_and_keep_indexes(db, index):
     writer = db.engine_of("writer")
     with pytest.raises(fmindex.InputError, match="connect as its owner"):
         fmindex.Index("more", table="item", column="v", metric="l2").create(writer)
-    with pytest.raises(fmindex.ServerError, match='belongs to the role "owner"'):
+    with pytest.raises(fmindex.ServerError, match='belongs to the role "owner".*GRANT CREATE'):
         fmindex.Index("more", table="own", column="v", metric="l2").create(writer)
-    with pytest.raises(fmindex.ServerError, match="Use a role that has this right"):
+    with pytest.raises(fmindex.ServerError, match='belongs to the role "owner"'):
         index.reindex(writer)
 
 
@@ -144,12 +148,12 @@ def test_nothing_of_a_deleted_row_outlives_the_next_reindex(db, metric, rows):
     db.sql(f"CREATE TABLE item (id text PRIMARY KEY, v {'float8[]' if of_numbers else 'text'})")
     db.insert([*enumerate(values), ("secret key", [777.125] * 30 if of_numbers else "a secret value")])
     index = db.index(metric)
-    db.sql("DELETE FROM item WHERE id = 'secret key'; ANALYZE fmindex.ix_pending")
+    db.sql("DELETE FROM item WHERE id = 'secret key'; ANALYZE fmindex.ix$pending")
     index.reindex(db.engine)
     held = [db.sql(f"TABLE fmindex.{name}") for name in readable(db, "owner")]
     held += db.sql("SELECT s::text FROM pg_stats s WHERE schemaname = 'fmindex'")
     assert "secret" not in repr(held)
     assert "777.125" not in repr(held)
     if metric == "l2":  # or it could be worked out from the mean and the other rows
-        origin = db.scalar("SELECT numbers FROM fmindex.ix_parameter WHERE name = 'origin'")
+        origin = db.scalar("SELECT numbers FROM fmindex.ix$parameter WHERE name = 'origin'")
         assert abs(rows * np.array(origin) - np.sum(values, axis=0) - 777.125).mean() > 10

@@ -86,8 +86,8 @@ def test_pieces_lose_no_hash_at_any_radius(db, kind, length):
     for radius in range(4 * length // 16 + 6):
         expected = np.flatnonzero(distances <= radius).tolist()
         assert sorted(match.key for match in index.within(db.engine, flags[0], radius)) == expected
-        listed = "SELECT i.k1 FROM fmindex.ix_listed(%s::varbit, %s, NULL, 999999) l"
-        listed += ", fmindex.ix_image i WHERE i.id = ANY (l.ids)"
+        listed = "SELECT i.k1 FROM fmindex.ix$listed(%s::varbit, %s, NULL, 999999) l"
+        listed += ", fmindex.ix$image i WHERE i.id = ANY (l.ids)"
         if radius < length // 4:
             assert {key for (key,) in db.sql(listed, "".join(map(str, flags[0].astype(int))), radius)} >= set(
                 expected
@@ -114,8 +114,8 @@ def test_the_pieces_of_deleted_rows_go_and_missing_ones_are_noticed(db):
     db.sql("DELETE FROM item WHERE id < 20")
     assert index.reindex(db.engine).refitted_because is None
     assert db.sql(
-        "SELECT count(DISTINCT piece), sum(entries), sum(cardinality(ids)) FROM fmindex.ix_piece"
+        "SELECT count(DISTINCT piece), sum(entries), sum(cardinality(ids)) FROM fmindex.ix$piece"
     ) == [(582, 1740, 1740)]
     assert index.verify(db.engine).problems == []
-    db.sql("DELETE FROM fmindex.ix_piece WHERE entries = 1")
+    db.sql("DELETE FROM fmindex.ix$piece WHERE entries = 1")
     assert "2 rows are not listed" in index.verify(db.engine).problems[0]

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 from sqlalchemy import text
+from sqlalchemy.exc import DBAPIError
 
 import fmindex
 from fmindex.store import session
@@ -206,7 +207,7 @@ def test_a_dropped_table_leaves_no_images_after_the_next_reindex(db, index):
         index.nearest(db.engine, QUERY, 1)
     with pytest.raises(fmindex.InputError, match="is gone"):
         index.reindex(db.engine)
-    assert db.scalar("SELECT count(*) FROM fmindex.ix_image") == 0
+    assert db.scalar("SELECT count(*) FROM fmindex.ix$image") == 0
     index.drop(db.engine)
 
 
@@ -262,7 +263,7 @@ def test_overlapping_jobs_writers_and_readers_agree_with_a_scan(db, index):
         for job in jobs:
             job.result()
     index.reindex(db.engine)
-    assert db.scalar("SELECT count(*) FROM fmindex.ix_image") == db.status().rows == len(POINTS)
+    assert db.scalar("SELECT count(*) FROM fmindex.ix$image") == db.status().rows == len(POINTS)
 
 
 def test_create_lets_others_pass_while_it_waits_for_a_long_transaction(db):
@@ -316,7 +317,7 @@ def test_a_restore_of_data_alone_fills_the_users_table(db, index):
     db.sql(f"INSERT INTO item VALUES {NEW_ROW}")
     dump_and_restore(db, "--data-only")
     assert db.scalar("SELECT count(*) FROM item") == len(POINTS) + 1
-    assert db.scalar("SELECT count(*) = count(DISTINCT (number, part)) FROM fmindex.ix_axis")
+    assert db.scalar("SELECT count(*) = count(DISTINCT (number, part)) FROM fmindex.ix$axis")
     assert_scans_until_reindexed(db, index)
 
 
@@ -325,3 +326,85 @@ def test_reindex_works_under_a_publication_of_all_tables(db, index):
     db.sql("DELETE FROM item WHERE id = 3")
     assert index.reindex(db.engine).rows == 1
     assert index.reindex(db.engine, full=True).rows == len(POINTS) - 1
+
+
+def test_create_refuses_a_publication_of_all_tables_before_it_changes_anything(db):
+    db.items(POINTS)
+    db.sql("CREATE PUBLICATION everything FOR ALL TABLES", role="postgres")
+    with pytest.raises(fmindex.ServerError, match=r'"everything".*by name.*allow_publication'):
+        db.index()
+    assert db.sql("SELECT to_regnamespace('fmindex'), to_regtype('cube')") == [(None, None)]
+    db.sql(f"ALTER DATABASE {db.name} SET fmindex.allow_publication = on", role="postgres")
+    db.reconnect()
+    assert_exact(db, db.index(), scanning=False)
+
+
+def test_an_index_whose_tables_a_subscription_writes_scans_and_is_not_reindexed(db, index):
+    db.sql(
+        f"""CREATE SUBSCRIPTION {db.name} CONNECTION '' PUBLICATION everything WITH (connect = false, slot_name = NONE);
+        INSERT INTO pg_subscription_rel SELECT oid, 'fmindex.ix$pending'::regclass, 'r' FROM pg_subscription
+        WHERE subname = '{db.name}'""",
+        role="postgres",
+    )
+    try:
+        assert_exact(db, index, scanning=True)
+        with pytest.raises(fmindex.ServerError, match=f'subscription "{db.name}" writes the tables'):
+            index.reindex(db.engine)
+    finally:
+        db.sql(f"DROP SUBSCRIPTION {db.name}", role="postgres")
+    assert_exact(db, index, scanning=False)
+
+
+@pytest.mark.parametrize("table", ["item", "part"])
+def test_an_old_snapshot_finds_the_rows_that_copy_freeze_shows_it(db, table):
+    db.sql(
+        "CREATE TABLE item (id int PRIMARY KEY, v float8[])" + " PARTITION BY RANGE (id)" * (table == "part")
+    )
+    if table == "part":
+        db.sql("CREATE TABLE part PARTITION OF item DEFAULT")
+    db.insert(enumerate(POINTS))
+    index = db.index()
+    assert index.load(db.engine)
+    with db.engine.connect().execution_options(isolation_level="REPEATABLE READ") as older:
+        older.execute(text("SELECT 1"))
+        with db.client().transaction(), db.client().cursor() as cursor:
+            cursor.execute(f"TRUNCATE {table}")
+            with cursor.copy(f"COPY {table} FROM STDIN (FREEZE)") as copy:
+                for row in enumerate(POINTS[::-1].tolist()):
+                    copy.write_row(row)
+        assert index.nearest(older, QUERY, 10) == db.scan(QUERY)
+
+
+def test_a_virtual_column_that_raises_fails_no_write_and_its_new_inputs_are_watched(db):
+    if db.server.version < 18:
+        pytest.skip("virtual columns came with PostgreSQL 18")
+    db.sql("""CREATE TABLE item (id int PRIMARY KEY, a text, b text, note text,
+            v float8[] GENERATED ALWAYS AS (ARRAY[a::float8, 7, 7, 7]));
+        INSERT INTO item SELECT n, n, 400 - n FROM generate_series(1, 400) n""")
+    index = db.index()
+    db.sql("UPDATE item SET note = 'x'")
+    assert db.status().pending == 0
+    db.sql("INSERT INTO item VALUES (1000, '', '3'); UPDATE item SET note = 'y' WHERE id = 1000")
+    db.sql("UPDATE item SET a = '7.5' WHERE id = 1000")
+    assert_exact(db, index, scanning=False)
+    db.sql("ALTER TABLE item ALTER v SET EXPRESSION AS (ARRAY[b::float8, 7, 7, 7])")
+    assert_scans_until_reindexed(db, index)
+    db.sql("UPDATE item SET b = '7.5' WHERE id = 9")
+    assert_exact(db, index, scanning=False)
+    db.sql("ALTER TABLE item ADD twice int GENERATED ALWAYS AS (2 * id)")
+    with pytest.raises(fmindex.InputError, match="virtual column"):
+        db.index(name="other", key="twice")
+
+
+def test_a_write_while_the_keys_name_meant_another_column_is_not_lost(db, index):
+    swap = "ALTER TABLE item RENAME id TO x; ALTER TABLE item RENAME other TO id; ALTER TABLE item RENAME x TO other"
+    db.sql(f"ALTER TABLE item ADD other int DEFAULT 5; {swap}; INSERT INTO item VALUES {NEW_ROW}; {swap}")
+    assert_scans_until_reindexed(db, index)
+
+
+def test_searches_use_the_index_again_after_each_statement_of_a_transaction(db, index):
+    with db.engine.connect() as connection:
+        with pytest.raises(DBAPIError), connection.begin_nested():
+            connection.execute(text(f"INSERT INTO item VALUES {NEW_ROW}, {NEW_ROW}"))
+        connection.execute(text(f"INSERT INTO item VALUES {NEW_ROW}; UPDATE item SET id = -id WHERE id = 3"))
+        assert index.explain(connection, QUERY, radius=0)[::3] == ([(1000, 0)], None)

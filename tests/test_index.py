@@ -127,11 +127,13 @@ def test_the_plan_uses_the_gist_index_and_scans_nothing_large(db, role, call):
 
     nodes = [node for plan in plans for node in nodes_that_ran(json.loads(plan[plan.index("{") :])["Plan"])]
     assert any(
-        node.get("Index Name") == "ix_leaf_box" and "&&" in node.get("Index Cond", "") for node in nodes
+        node.get("Index Name") == "ix$leaf box" and "&&" in node.get("Index Cond", "") for node in nodes
     )
-    assert db.scalar("SELECT pg_get_indexdef('fmindex.ix_leaf_box'::regclass)").endswith("USING gist (box)")
+    assert db.scalar("SELECT pg_get_indexdef('fmindex.\"ix$leaf box\"'::regclass)").endswith(
+        "USING gist (box)"
+    )
     scanned = {node["Relation Name"] for node in nodes if node["Node Type"] == "Seq Scan"}
-    assert not scanned & {"item", "ix_leaf", "ix_image"}
+    assert not scanned & {"item", "ix$leaf", "ix$image"}
 
 
 def test_a_wide_radius_scans_and_says_so(db):
@@ -221,7 +223,7 @@ def test_names_stay_names(db, metric, odd):
     db.sql(f"{fill}(77, 77) n")
     for _ in range(2):
         assert fmindex.Index.open(db.engine, odd, metric).within(db.engine, query, 0) == [(77, 0)]
-        assert not db.status(odd).scanning
+        assert db.status(odd).reason is None
         index.reindex(db.engine)
     db.sql(f"ALTER TABLE {table} RENAME TO {quoted('2')}")
     assert index.within(db.engine, query, 0) == [(77, 0)]

@@ -152,8 +152,8 @@ def test_a_search_that_straddles_a_change_is_still_exact(db, statement, change):
 
         @event.listens_for(connection, "before_cursor_execute")
         def interfere(_connection, _cursor, sql, *_):
-            seen.extend(re.findall("ix_search", sql))
-            if len(seen) == statement and "ix_search" in sql:
+            seen.extend(re.findall(r"ix\$candidates", sql))
+            if len(seen) == statement and "ix$candidates" in sql:
                 db.sql("DELETE FROM item WHERE id = ANY (%s)", [key for key, _ in db.scan(QUERY, k=30)])
                 if change == "refit":
                     index.reindex(db.engine, full=True)

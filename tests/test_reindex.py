@@ -17,8 +17,8 @@ own_l2 = fmindex.metric(geometry="euclidean")(lambda a, b: np.linalg.norm(a - b)
 
 def stored_rows(db):
     """The keys that have an image, and the number of heads in the leaves."""
-    keys = [key for (key,) in db.sql("SELECT k1 FROM fmindex.ix_image ORDER BY 1")]
-    return keys, db.scalar("SELECT coalesce(sum(cardinality(heads)), 0) FROM fmindex.ix_leaf")
+    keys = [key for (key,) in db.sql("SELECT k1 FROM fmindex.ix$image ORDER BY 1")]
+    return keys, db.scalar("SELECT coalesce(sum(cardinality(heads)), 0) FROM fmindex.ix$leaf")
 
 
 def test_an_index_on_an_empty_table_is_right_at_once_and_fast_after_the_next_reindex(db):
@@ -48,7 +48,7 @@ def test_data_that_drifts_shows_in_status_and_reindex_restores_the_pruning(db, m
     db.items(grid_points(2000, 30) * (np.arange(30) < 3))
     index = db.index(metric)
     elsewhere = grid_points(600, 30, seed=1) * (np.arange(30) >= 27)
-    db.sql("DELETE FROM item WHERE id < 600 AND id NOT IN (SELECT k1 FROM fmindex.ix_pivot)")
+    db.sql("DELETE FROM item WHERE id < 600 AND id NOT IN (SELECT k1 FROM fmindex.ix$pivot)")
     db.insert(enumerate(elsewhere, 5000))
 
     def refined():
@@ -109,7 +109,7 @@ def test_leaves_that_deletes_have_thinned_are_filled_again(db):
     index = db.index()
     db.sql("DELETE FROM item WHERE id % 4 > 0")
     assert index.reindex(db.engine) == (3000, 0, None)
-    assert db.scalar("SELECT count(*) FROM fmindex.ix_leaf") == -(-1000 // 64)
+    assert db.scalar("SELECT count(*) FROM fmindex.ix$leaf") == -(-1000 // 64)
 
 
 def test_a_table_that_has_doubled_is_fitted_anew(db):
@@ -151,7 +151,7 @@ def test_the_log_is_shortened_after_a_bulk_load_but_not_locked_for_a_few_rows(db
     for keys in ("1, 30000", "30001, 30010"):
         db.sql(f"INSERT INTO item SELECT n, ARRAY[n] FROM generate_series({keys}) n")
         index.reindex(db.engine)
-        sizes.append(db.scalar("SELECT pg_relation_size('fmindex.ix_pending')"))
+        sizes.append(db.scalar("SELECT pg_relation_size('fmindex.ix$pending')"))
     assert sizes == [0, 8192]
 
 
@@ -194,11 +194,11 @@ def test_status_has_the_last_run_and_its_error(db):
 def test_pivot_rows_are_stored_and_a_deleted_one_does_not_live_on(db):
     db.items(POINTS)
     index = db.index(method="fastmap")
-    pivots = db.sql("SELECT k1, value FROM fmindex.ix_pivot ORDER BY number")
+    pivots = db.sql("SELECT k1, value FROM fmindex.ix$pivot ORDER BY number")
     assert [value for _, value in pivots] == [POINTS[key].tolist() for key, _ in pivots]
     db.sql("DELETE FROM item WHERE id = %s", pivots[3][0])
     assert index.reindex(db.engine).refitted_because == "a pivot's row changed"
-    assert pivots[3] not in db.sql("SELECT k1, value FROM fmindex.ix_pivot")
+    assert pivots[3] not in db.sql("SELECT k1, value FROM fmindex.ix$pivot")
 
 
 def test_truncate_leaves_right_answers_and_then_no_images(db):

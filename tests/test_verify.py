@@ -38,11 +38,11 @@ def test_strings_pass(db):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        ("DELETE FROM fmindex.ix_image WHERE k1 = 77", "1 rows are not pending.*the keys 77:"),
-        ("DELETE FROM fmindex.ix_leaf WHERE id = 1", "have no image"),
-        ("UPDATE fmindex.ix_leaf SET heads[1] = heads[2]", "have no image"),
-        ("UPDATE fmindex.ix_image SET image = '(1,2)' WHERE k1 = 77", "the keys 77:"),
-        ("UPDATE item SET v[1] = -9 WHERE id = 77; DELETE FROM fmindex.ix_pending", "the keys 77:"),
+        ("DELETE FROM fmindex.ix$image WHERE k1 = 77", "1 rows are not pending.*the keys 77:"),
+        ("DELETE FROM fmindex.ix$leaf WHERE id = 1", "have no image"),
+        ("UPDATE fmindex.ix$leaf SET heads[1] = heads[2]", "have no image"),
+        ("UPDATE fmindex.ix$image SET image = '(1,2)' WHERE k1 = 77", "the keys 77:"),
+        ("UPDATE item SET v[1] = -9 WHERE id = 77; DELETE FROM fmindex.ix$pending", "the keys 77:"),
         ("ALTER TABLE item DISABLE TRIGGER USER", "writes may have been missed: run reindex"),
     ],
 )
@@ -58,6 +58,6 @@ def test_damage_is_found_and_a_full_reindex_mends_it(db, metric, damage, message
 def test_damage_that_only_a_search_meets_is_found(db):
     db.items(POINTS)
     index = db.index()
-    db.sql("UPDATE fmindex.ix_axis SET number = -number")
+    db.sql("UPDATE fmindex.ix$axis SET number = -number")
     (problem,) = index.verify(db.engine).problems
     assert "differ from a scan" in problem

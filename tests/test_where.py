@@ -115,14 +115,13 @@ def test_bad_input_says_what_to_do_and_leaves_the_transaction_alive(db):
         assert index.within(connection, QUERY, 0) == [(0, 0)]
 
 
-def test_a_condition_is_not_put_to_an_index_that_was_made_again_on_another_column(db):
+def test_a_condition_follows_an_index_that_was_made_again_on_another_column(db):
     index = tenants(db)
     index.nearest(db.engine, QUERY, 1)
     fmindex.Index.open(db.engine, "ix").drop(db.engine)
     db.sql("ALTER TABLE item ADD w float8[] DEFAULT '{1,1,1}'")
     db.index(column="w")
-    with pytest.raises(fmindex.InputError, match=r'\["item", "w", "id"\], not \["item", "v", "id"\]'):
-        index.nearest(db.engine, QUERY, 1, where=item.c.tenant < 900)
+    assert index.nearest(db.engine, [1, 1, 1], 2, where=item.c.tenant == 7) == [(7, 0), (1007, 0)]
 
 
 def plan_of(db, index, **options):
@@ -131,7 +130,7 @@ def plan_of(db, index, **options):
 
         @sa.event.listens_for(connection, "before_cursor_execute")
         def explain(_connection, cursor, sql, parameters, *_):
-            if "kept" in sql:
+            if "filtered_rows" in sql:
                 plans.append(
                     cursor.execute(f"EXPLAIN (ANALYZE, FORMAT json) {sql}", parameters).fetchone()[0][0][
                         "Plan"

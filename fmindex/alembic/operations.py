@@ -94,7 +94,7 @@ def _create(operations: Operations, operation: CreateSimilarityIndexOp) -> None:
         return
     if context not in _has_schema:
         _has_schema.add(context)
-        _print(context, schema.upgrade_script())
+        _print(context, schema.upgrade_script(always=False))
     _print(context, offline.create(operation.declared))
 
 

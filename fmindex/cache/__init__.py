@@ -1,11 +1,11 @@
 """Summaries of rows, small enough to keep in memory, that bound each distance closely from both sides."""
 
-from fmindex.cache.base import Summary
+from fmindex.cache.base import CompactRows
 from fmindex.metrics.base import Fit, Metric
 from fmindex.metrics.vector import VectorMetric
 
 
-def new_summary(metric: Metric, fit: Fit, of_arrays: bool) -> Summary:
+def compact_rows(metric: Metric, fit: Fit, of_arrays: bool) -> CompactRows:
     """For a built-in metric. Only now is the compiler loaded."""
     from fmindex.cache import bits, codes, series, sets, strings
 

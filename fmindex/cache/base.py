@@ -11,26 +11,26 @@ from fmindex.metrics.base import Fit, Metric
 from fmindex.metrics.fixed import FixedLength
 
 
-class Aim(NamedTuple):
+class EncodedQuery(NamedTuple):
     """A query. A summary has its own measure of distance, in which no match lies beyond `limit(radius)`."""
 
     query: Any
     limit: Callable[[float], float]
 
 
-class Ask(NamedTuple):
+class CandidateRequest(NamedTuple):
     """The rows that may be within the limit, unless there are more than `most`.
 
     With a k above 0, the limit is first narrowed to one that k rows are within.
     """
 
-    aim: Aim
+    encoded: EncodedQuery
     k: int
     limit: float
     most: int
 
 
-class Near(NamedTuple):
+class Candidates(NamedTuple):
     """All other rows are beyond the limit, or else just at it and after `last_tie`."""
 
     rows: Integers
@@ -38,7 +38,7 @@ class Near(NamedTuple):
     last_tie: int | None = None
 
 
-class Summary(ABC):
+class CompactRows(ABC):
     """Takes rows, in the order of their keys, until `finish`, and never changes after."""
 
     def __init__(self, metric: Metric, fit: Fit) -> None:
@@ -68,12 +68,12 @@ class Summary(ABC):
     @abstractmethod
     def finish(self) -> None: ...
 
-    def aim(self, query: Any) -> Aim:
-        return Aim(query, lambda radius: radius)
+    def encode(self, query: Any) -> EncodedQuery:
+        return EncodedQuery(query, lambda radius: radius)
 
     @abstractmethod
-    def near(self, aim: Aim, k: int, limit: float, most: int) -> Near | None:
-        """The answer to an `Ask`, or None if that is too many rows."""
+    def near(self, encoded: EncodedQuery, k: int, limit: float, most: int) -> Candidates | None:
+        """The answer to an `CandidateRequest`, or None if that is too many rows."""
 
-    def near_many(self, asks: Sequence[Ask]) -> list[Near | None]:
-        return [self.near(*ask) for ask in asks]
+    def near_many(self, requests: Sequence[CandidateRequest]) -> list[Candidates | None]:
+        return [self.near(*request) for request in requests]

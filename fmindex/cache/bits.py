@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fmindex.cache.base import Aim, Near, Summary
+from fmindex.cache.base import Candidates, CompactRows, EncodedQuery
 from fmindex.cache.gathering import Gathered, gather
 from fmindex.compiling import compiled, ones
 from fmindex.metrics.base import Fit, Metric
@@ -14,7 +14,7 @@ BLOCK = 256
 Words = NDArray[np.uint64]
 
 
-class BitRows(Summary):
+class BitRows(CompactRows):
     def __init__(self, metric: Metric, fit: Fit) -> None:
         super().__init__(metric, fit)
         self._added: list[Words] = []
@@ -30,13 +30,13 @@ class BitRows(Summary):
         blocks = np.pad(words, ((0, -len(words) % BLOCK), (0, 0))).reshape(-1, BLOCK, words.shape[1])
         self._blocks = np.ascontiguousarray(blocks.transpose(0, 2, 1))
 
-    def aim(self, query: Any) -> Aim:
-        return super().aim(_words(self.metric.pack([query]))[0])
+    def encode(self, query: Any) -> EncodedQuery:
+        return super().encode(_words(self.metric.pack([query]))[0])
 
-    def near(self, aim: Aim, k: int, limit: float, most: int) -> Near | None:
+    def near(self, encoded: EncodedQuery, k: int, limit: float, most: int) -> Candidates | None:
         found = Gathered.with_room(k, most)
         near = found.within(
-            _scan(self._blocks, self._count, aim.query, self.metric.name == "jaccard", limit, found)
+            _scan(self._blocks, self._count, encoded.query, self.metric.name == "jaccard", limit, found)
         )
         if not (near and k and found.least[-1] == near.limit):
             return near

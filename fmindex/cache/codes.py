@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from fmindex.cache.base import Aim, Ask, Near, Summary
+from fmindex.cache.base import CandidateRequest, Candidates, CompactRows, EncodedQuery
 from fmindex.cache.gathering import Gathered, gather
 from fmindex.compiling import compiled
 from fmindex.mapping.base import FAR, Floats, Images
@@ -48,7 +48,7 @@ class Query(NamedTuple):
     slack: float
 
 
-class CodedRows(Summary):
+class CodedRows(CompactRows):
     metric: FixedLength
 
     def __init__(self, metric: FixedLength, fit: Fit) -> None:
@@ -84,7 +84,7 @@ class CodedRows(Summary):
             codes, terms, *map(np.ascontiguousarray, (leaves, leaves.min(axis=2).T, leaves.max(axis=2).T))
         )
 
-    def aim(self, query: Any) -> Aim:
+    def encode(self, query: Any) -> EncodedQuery:
         point = self.metric.points(query[None], self._length)
         origin, scale, relative = self._mapping.origin, self._mapping.scale, ROUNDING * (point.shape[1] + 8)
         if self._measure == PRODUCT:
@@ -93,7 +93,7 @@ class CodedRows(Summary):
             numbers = Query(
                 (query / size).astype(np.float32), np.zeros(1, np.float32), error, relative, 0.0, np.inf
             )
-            return Aim(numbers, lambda radius: (radius + start) / size / scale + error)
+            return EncodedQuery(numbers, lambda radius: (radius + start) / size / scale + error)
         exact, head = (point[0] - origin) / scale, self._heads(point)
         images = Images(head.astype(float), head[:, :0].astype(float))
         size = float(np.linalg.norm(exact, 1 if self._measure == L1 else 2))
@@ -111,30 +111,30 @@ class CodedRows(Summary):
             stretch,
             slack,
         )
-        return Aim(numbers, lambda radius: float(self.metric.span(radius, images)) / scale)
+        return EncodedQuery(numbers, lambda radius: float(self.metric.span(radius, images)) / scale)
 
-    def near(self, aim: Aim, k: int, limit: float, most: int) -> Near | None:
-        return self._near(Ask(aim, k, limit, most), NO_PRODUCTS)[0]
+    def near(self, encoded: EncodedQuery, k: int, limit: float, most: int) -> Candidates | None:
+        return self._near(CandidateRequest(encoded, k, limit, most), NO_PRODUCTS)[0]
 
-    def near_many(self, asks: Sequence[Ask]) -> list[Near | None]:
+    def near_many(self, requests: Sequence[CandidateRequest]) -> list[Candidates | None]:
         """Where the heads leave the first query many rows, the others share a matrix product."""
         codes = self._coded.codes
-        if len(asks) < FEWEST_SHARING or self._measure == L1 or codes.dtype != np.uint8:
-            return super().near_many(asks)
-        first, left = self._near(asks[0], NO_PRODUCTS)
+        if len(requests) < FEWEST_SHARING or self._measure == L1 or codes.dtype != np.uint8:
+            return super().near_many(requests)
+        first, left = self._near(requests[0], NO_PRODUCTS)
         if left < len(codes) / 4:
-            return [first, *super().near_many(asks[1:])]
+            return [first, *super().near_many(requests[1:])]
         found, size = [first], max(PRODUCT_BYTES // (4 * len(codes)), 1)
-        for start in range(1, len(asks), size):
-            sharing = asks[start : start + size]
-            products = _products(np.array([ask.aim.query.numbers for ask in sharing]), codes)
-            found += [self._near(ask, own)[0] for ask, own in zip(sharing, products, strict=True)]
+        for start in range(1, len(requests), size):
+            sharing = requests[start : start + size]
+            products = _products(np.array([request.encoded.query.numbers for request in sharing]), codes)
+            found += [self._near(request, own)[0] for request, own in zip(sharing, products, strict=True)]
         return found
 
-    def _near(self, ask: Ask, products: Singles) -> tuple[Near | None, int]:
-        found = Gathered.with_room(ask.k, ask.most)
-        floors = _floors(products, self._coded.terms, ask.aim.query, self._measure)
-        limit, left = _scan(self._coded, ask.aim.query, floors, self._measure, ask.limit, found)
+    def _near(self, request: CandidateRequest, products: Singles) -> tuple[Candidates | None, int]:
+        found = Gathered.with_room(request.k, request.most)
+        floors = _floors(products, self._coded.terms, request.encoded.query, self._measure)
+        limit, left = _scan(self._coded, request.encoded.query, floors, self._measure, request.limit, found)
         near = found.within(limit)
         return near and near._replace(rows=self._order[near.rows]), left
 

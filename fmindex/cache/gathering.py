@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from fmindex.cache.base import Near
+from fmindex.cache.base import Candidates
 from fmindex.compiling import compiled
 from fmindex.mapping.base import Floats, Integers
 
@@ -21,10 +21,12 @@ class Gathered(NamedTuple):
     def with_room(cls, k: int, most: int) -> Self:
         return cls(np.full(k, np.inf), np.empty(2 * most, np.intp), np.empty(2 * most), np.zeros(1, np.intp))
 
-    def within(self, limit: float) -> Near | None:
+    def within(self, limit: float) -> Candidates | None:
         count = self.used[0]
         rows = self.rows[:count][self.lows[:count] <= limit]
-        return Near(rows, limit) if count <= len(self.rows) and 2 * len(rows) <= len(self.rows) else None
+        return (
+            Candidates(rows, limit) if count <= len(self.rows) and 2 * len(rows) <= len(self.rows) else None
+        )
 
 
 @compiled()

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fmindex.cache.base import Aim
+from fmindex.cache.base import EncodedQuery
 from fmindex.cache.whole import WholeRows
 from fmindex.compiling import compiled
 from fmindex.mapping.base import Floats, Integers, Mask
@@ -67,7 +67,7 @@ class SeriesRows(WholeRows):
             numbers = self._added.pop()[0]
             self._numbers[end - len(numbers) : end], end = numbers, end - len(numbers)
 
-    def aim(self, query: Any) -> Aim:
+    def encode(self, query: Any) -> EncodedQuery:
         """A path has fewer steps than both series have numbers, and no number of a match is farther from 0
         than the query's largest and the radius together."""
         probe = self.metric.probes(self.fit, [query], None)
@@ -82,7 +82,7 @@ class SeriesRows(WholeRows):
                 return radius
             return radius + error * (largest + radius) if largest + radius < 1e37 else math.inf
 
-        return Aim(Query(query, around, box, probe.reach), limit)
+        return EncodedQuery(Query(query, around, box, probe.reach), limit)
 
     def is_exact(self) -> bool:
         return self._is_exact

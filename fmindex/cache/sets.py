@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fmindex.cache.base import Aim, Near, Summary
+from fmindex.cache.base import Candidates, CompactRows, EncodedQuery
 from fmindex.cache.gathering import Gathered, gather
 from fmindex.compiling import compiled
 from fmindex.mapping.base import Integers
@@ -17,7 +17,7 @@ MEMBER_BYTES = 130  # beside its text
 Numbers = NDArray[np.int32]
 
 
-class SetRows(Summary):
+class SetRows(CompactRows):
     def __init__(self, metric: Metric, fit: Fit) -> None:
         super().__init__(metric, fit)
         self._numbers: dict[str, int] = defaultdict(count().__next__)
@@ -39,11 +39,11 @@ class SetRows(Summary):
         ]
         self._edges = np.cumsum([0, *np.bincount(members)])
 
-    def near(self, aim: Aim, k: int, limit: float, most: int) -> Near | None:
-        members = np.array([self._numbers[it] for it in aim.query if it in self._numbers], np.intp)
+    def near(self, encoded: EncodedQuery, k: int, limit: float, most: int) -> Candidates | None:
+        members = np.array([self._numbers[it] for it in encoded.query if it in self._numbers], np.intp)
         found = Gathered.with_room(k, most)
         return found.within(
-            _scan(self._rows, self._edges, self._sizes, members, len(aim.query), limit, found)
+            _scan(self._rows, self._edges, self._sizes, members, len(encoded.query), limit, found)
         )
 
 

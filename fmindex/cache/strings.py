@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fmindex.cache.base import Aim
+from fmindex.cache.base import EncodedQuery
 from fmindex.cache.whole import WholeRows
 from fmindex.compiling import compiled, ones
 from fmindex.mapping.base import Floats, Integers
@@ -42,8 +42,8 @@ class StringRows(WholeRows):
         self._edges = np.concatenate([[0], *lengths]).cumsum()
         self._lengths = np.minimum(np.diff(self._edges), LONGEST).astype(np.uint8)
 
-    def aim(self, query: Any) -> Aim:
-        return super().aim((query, *_signatures(code_points([query]), np.array([len(query)])).ravel()))
+    def encode(self, query: Any) -> EncodedQuery:
+        return super().encode((query, *_signatures(code_points([query]), np.array([len(query)])).ravel()))
 
     def bounds(self, query: Any) -> Bytes:
         return _bounds(self._letter_bits, self._lengths, np.uint64(query[1]), min(len(query[0]), LONGEST))

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fmindex.cache.base import Aim, Near, Summary
+from fmindex.cache.base import Candidates, CompactRows, EncodedQuery
 from fmindex.mapping.base import Floats, Integers
 
 GROUPS = 1024
 
 
-class WholeRows(Summary):
+class WholeRows(CompactRows):
     """Refines in waves of rising bound, and each wave narrows the limit for the next."""
 
     @abstractmethod
@@ -27,32 +27,34 @@ class WholeRows(Summary):
     def distances(self, query: Any, rows: Integers, limit: float) -> Floats: ...
 
     def is_exact(self) -> bool:
-        """Whether `distances` are the metric's own. Otherwise the aim's limit allows for their error."""
+        """Whether `distances` are the metric's own. Otherwise the encoded's limit allows for their error."""
         return True
 
-    def near(self, aim: Aim, k: int, limit: float, most: int) -> Near | None:
-        bounds = self.bounds(aim.query)
+    def near(self, encoded: EncodedQuery, k: int, limit: float, most: int) -> Candidates | None:
+        bounds = self.bounds(encoded.query)
         rows, distances, done = np.empty(0, np.intp), np.empty(0), -1.0
         for edge in _edges(bounds, k):
-            edge = min(edge, self.reach(aim.query, limit))
+            edge = min(edge, self.reach(encoded.query, limit))
             if edge <= done:
                 break
             wave = np.flatnonzero(bounds <= edge)
             wave, done = wave[bounds[wave] > done], edge
             rows = np.append(rows, wave)
-            distances = np.append(distances, self.distances(aim.query, wave, limit))
+            distances = np.append(distances, self.distances(encoded.query, wave, limit))
             rows, distances = rows[distances <= limit], distances[distances <= limit]
             if 0 < k <= len(rows):
                 best = np.lexsort((rows, distances))[:k]
                 if self.is_exact():
                     rows, distances, limit = rows[best], distances[best], float(distances[best[-1]])
                 else:
-                    limit = min(limit, aim.limit(aim.limit(aim.limit(float(distances[best[-1]])))))
+                    limit = min(
+                        limit, encoded.limit(encoded.limit(encoded.limit(float(distances[best[-1]]))))
+                    )
         if not self.is_exact():
             rows, k = rows[distances <= limit], 0
         if len(rows) > most:
             return None
-        return Near(rows, limit, int(rows[-1]) if 0 < k == len(rows) else None)
+        return Candidates(rows, limit, int(rows[-1]) if 0 < k == len(rows) else None)
 
 
 def _edges(bounds: NDArray[Any], k: int) -> list[float]:

@@ -6,8 +6,9 @@ import typer
 
 import fmindex
 from fmindex.cli import options, output
-from fmindex.cli.options import Dsn, Geometry, Imports, Json, Method, Name
+from fmindex.cli.options import AnyName, Dsn, Geometry, Imports, Json, Method, Name
 from fmindex.cli.reindex import reindex_one
+from fmindex.store import upgrading
 from fmindex.store.datasets import matrices
 from fmindex.store.definitions import catalog, objects, schema
 from fmindex.store.session import connected
@@ -42,12 +43,26 @@ def create(
         raise
 
 
-def drop(context: typer.Context, name: Name, dsn: Dsn = None, as_json: Json = False) -> None:
+def drop(
+    context: typer.Context,
+    name: AnyName = None,
+    all_indexes: Annotated[bool, typer.Option("--all", help="Drop every index, one by one.")] = False,
+    dsn: Dsn = None,
+    as_json: Json = False,
+) -> None:
     """Drop an index, whose table stays, or a compressed matrix."""
-    with connected(options.named_server(context, dsn), f'drop "{name}"') as connection:
-        is_matrix = not catalog.entries(connection, name) and matrices.exists(connection, name)
-        (matrices if is_matrix else objects).drop(connection, name)
-    output.result(as_json, {"name": name, "dropped": True}, f"{name}: dropped.")
+    if (name is None) != all_indexes:
+        raise typer.BadParameter("Give either a NAME or --all.")
+    engine = options.named_server(context, dsn)
+    if name is None:
+        dropped = upgrading.drop_all_indexes(engine)
+    else:
+        with connected(engine, f'drop "{name}"') as connection:
+            is_matrix = not catalog.entries(connection, name) and matrices.exists(connection, name)
+            (matrices if is_matrix else objects).drop(connection, name)
+        dropped = [name]
+    for gone in dropped:
+        output.result(as_json, {"name": gone, "dropped": True}, f"{gone}: dropped.")
 
 
 def upgrade(
@@ -58,9 +73,9 @@ def upgrade(
 ) -> None:
     """Install the fmindex schema, or bring it up to this release."""
     if sql:
-        script = f"{schema.upgrade_script()};"
+        script = f"{schema.upgrade_script(always=True)};"
         output.result(as_json, {"revision": schema.REVISION, "sql": script}, script)
         return
-    with connected(options.named_server(context, dsn), "upgrade the schema") as connection:
-        objects.upgrade(connection)
+    for name, owner in upgrading.upgrade(options.named_server(context, dsn)).items():
+        output.say(output.shown(f'{name} belongs to the role "{owner}", whose next reindex upgrades it.'))
     output.result(as_json, {"revision": schema.REVISION}, f"The schema is at revision {schema.REVISION}.")

@@ -66,8 +66,8 @@ def of_table(path: Path, how: matrices.Reading, metric: Metric | None, scale: bo
 def of_index(connection: Connection, name: str, metric: Metric, label: str | None) -> Mapped:
     """Files are coloured by their folder, unless a column is named."""
     rows = Rows(connection, name)
-    index = rows.calls.definition
-    decode, metric = values.decoder(index), remote.connect(metric, index, connection)
+    index = rows.definition
+    decode, metric = values.decoder(connection, index), remote.connect(metric, index, connection)
     read = [(row.key, decode(row.value)) for row in tables.rows(connection, [index], None, None)]
     usable, found = _usable(metric, [value for _, value in read])
     keys = [key for key, _ in compress(read, usable)]

@@ -127,5 +127,5 @@ def open_index(engine: Engine, name: str, functions: dict[str, PythonMetric]) ->
         return fmindex.Index.open(
             connection,
             name,
-            functions.get(stored.metric_name) if isinstance(stored.traits, PythonMetric) else None,
+            functions.get(stored.metric_name) if stored.traits.is_python_function else None,
         )

@@ -14,6 +14,7 @@ from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
 from fmindex.ingest.encoders import image, sound
 from fmindex.ingest.recipe import why_unreadable
+from fmindex.store.searching import lookups
 from fmindex.store.values import as_text
 
 MOST_ITEMS = 400
@@ -55,7 +56,7 @@ def of_row(rows: Rows, key: Any) -> Item:
     detail = f"{Path(origin['path']).name}, at {origin['place']}" if origin.get("path") else ""
     item = Item(origin.get("label") or ", ".join(parts), detail)
     try:
-        return _with_value(item, rows, rows.calls.value_of_row(rows.connection, parts))
+        return _with_value(item, rows, lookups.value_of_row(rows.connection, rows.definition, parts))
     except InputError:
         return item._replace(text="This row is gone.")
 

@@ -8,17 +8,16 @@ from sqlalchemy import Connection
 from fmindex.ingest.recipe import Recipe
 from fmindex.ingest.tables.table import Table
 from fmindex.store.definitions import catalog
-from fmindex.store.searching.calls import Calls
 
 
 class Rows:
     """An index's rows. Those that `add` took from a file of many rows have an origin."""
 
     def __init__(self, connection: Connection, name: str) -> None:
-        entry = catalog.entry(connection, name)
+        entry = catalog.present_entry(connection, name)
         source = entry.definition.source
         self.connection = connection
-        self.calls = Calls(entry.definition)
+        self.definition = entry.definition
         self.key_names = [key.name for key in source.keys]
         recipe = Recipe.of_comment(entry.comment)
         self.recipe = recipe

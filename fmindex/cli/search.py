@@ -11,7 +11,9 @@ from fmindex.cli.options import Dsn, Html, Imports, Json, Name
 from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
 from fmindex.ingest.queries import encode_query
-from fmindex.search.server import Explanation, Match
+from fmindex.search.searcher import Explanation
+from fmindex.store.searching import lookups
+from fmindex.store.searching.statements import Match
 from fmindex.store.session import connected
 
 
@@ -71,16 +73,16 @@ def search(
 def _query(rows: Rows, typed: str | None, key: list[str]) -> tuple[Any, Any]:
     """What was given, and its value."""
     if typed is None:
-        return Path(key[0]) if rows.is_by_file else None, rows.calls.value_of_row(rows.connection, key)
+        return Path(key[0]) if rows.is_by_file else None, lookups.value_of_row(
+            rows.connection, rows.definition, key
+        )
     recipe, path = rows.recipe, Path(typed)
     if recipe and (recipe.kind == "document" or recipe.form == "text"):
         is_file = len(typed) < 250 and recipe.takes(path) and path.is_file()
     else:
         is_file = recipe is not None and (recipe.is_by_file or recipe.takes(path))
-    value = path if is_file else rows.calls.value_of_text(rows.connection, typed)
-    return path if is_file else typed, encode_query(
-        rows.connection, rows.calls.definition.source, recipe, value
-    )
+    value = path if is_file else lookups.value_of_text(rows.connection, rows.definition, typed)
+    return path if is_file else typed, encode_query(rows.connection, rows.definition.source, recipe, value)
 
 
 def _print(rows: Rows, matches: list[Match], as_json: bool) -> None:

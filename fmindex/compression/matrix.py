@@ -14,7 +14,7 @@ from fmindex.mapping.base import Floats
 from fmindex.store import binary
 from fmindex.store.datasets import matrices
 from fmindex.store.session import Bind, connected, message, sqlstate
-from fmindex.store.values import as_text
+from fmindex.store.values import as_text, double
 
 Place = int | str
 
@@ -28,7 +28,7 @@ class Matrix:
     def cell(self, connection: Bind, row: Place, column: Place) -> float:
         with self._on(connection) as opened:
             (row,), (column,) = self._numbers(opened, "row", [row]), self._numbers(opened, "column", [column])
-            return float(self._call(opened, "cell", row=row, column=column))
+            return double(self._call(opened, "cell", row=row, column=column))
 
     def row(self, connection: Bind, row: Place) -> Floats:
         with self._on(connection) as opened:
@@ -48,7 +48,7 @@ class Matrix:
                 f"{what}s": None if given is None else as_text(self._numbers(opened, what, given))
                 for what, given in (("row", rows), ("column", columns))
             }
-            return float(self._call(opened, "sum", **chosen))
+            return double(self._call(opened, "sum", **chosen))
 
     def drop(self, connection: Bind) -> None:
         with self._on(connection) as opened:

@@ -13,7 +13,7 @@ from fmindex.metrics.jaccard import Jaccard
 from fmindex.metrics.l1 import L1
 from fmindex.metrics.l2 import L2
 from fmindex.metrics.levenshtein import Levenshtein
-from fmindex.metrics.python_function import PythonMetric
+from fmindex.metrics.python_function import NamedFunction
 from fmindex.metrics.sql_function import PREFIX, SQLFunction
 
 __all__ = ["BUILT_IN", "DTW", "SQLFunction", "resolve", "stored"]
@@ -61,4 +61,4 @@ def stored(name: str, geometry: Geometry | None) -> Metric:
         return resolve(name)
     if name.startswith(PREFIX):
         return SQLFunction(name.removeprefix(PREFIX), geometry=geometry)
-    return PythonMetric(lambda a, b: float("nan"), geometry)
+    return NamedFunction(name, geometry)

@@ -62,6 +62,8 @@ class Metric(ABC):
     sample_size: ClassVar[int] = 4096
     least: ClassVar[float] = 0.0  # no distance is less
     in_sql: ClassVar[bool] = True  # whether the server computes it
+    is_custom: ClassVar[bool] = False  # whether it is a user's function, each call of which may be costly
+    is_python_function: ClassVar[bool] = False
     extensions: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
@@ -89,6 +91,35 @@ class Metric(ABC):
         """Its twin in `store/sql/metrics`."""
         return self.name
 
+    @property
+    def has_exact_filter(self) -> bool:
+        """Whether its images bound it from below, so that the filter loses no match."""
+        return self.geometry != "none"
+
+    @property
+    def is_symmetric(self) -> bool:
+        return self.geometry != "none"
+
+    @property
+    def is_cacheable(self) -> bool:
+        """Whether `fmindex.cache` has a compact form for its values."""
+        return not self.is_custom
+
+    @property
+    def has_cheap_scan(self) -> bool:
+        """Whether a scan on the server can be quicker than the filter."""
+        return self.in_sql and not self.is_custom
+
+    @property
+    def has_unmapped_matches(self) -> bool:
+        """Whether a row that has no image can still match."""
+        return self.is_custom or not self.in_sql
+
+    @property
+    def needs_connection(self) -> bool:
+        """Whether `paired` calls the server, and so must run where the connection does."""
+        return False
+
     def as_row(self, value: Any) -> Any:
         """As `query`, where there is no column to say what a value means."""
         return self.query(value)
@@ -100,9 +131,9 @@ class Metric(ABC):
     def distances(self, value: Any, others: Sequence[Any], most: float = math.inf) -> Floats:
         return self.paired(self.pack([value]), self.pack(others), most) if len(others) else np.empty(0)
 
-    def scan(self, query: Any, values: Sequence[Any]) -> Floats:
+    def scan(self, query: Any, values: Sequence[Any], most: float = math.inf) -> Floats:
         """As `distances`, for rows as they come, usable or not."""
-        return self.distances(query, values)
+        return self.distances(query, values, most)
 
     def may_match(self, values: Sequence[Any]) -> Mask:
         """Of values that have no image, those that every search must refine."""

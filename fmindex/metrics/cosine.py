@@ -7,7 +7,7 @@ import numpy as np
 
 from fmindex.mapping.base import Floats, Images, Mask
 from fmindex.metrics.base import Rows
-from fmindex.metrics.vector import VectorMetric, total
+from fmindex.metrics.vector import VectorMetric, flushed, total
 
 SMALLEST = 1e-130  # a vector with no larger number counts as zero
 
@@ -17,15 +17,16 @@ class Cosine(VectorMetric):
 
     def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
         """The twin of fmindex.cosine_distance, step by step."""
-        q, v = np.broadcast_arrays(np.asarray(queries, float), np.asarray(rows, float))
+        q, v = np.broadcast_arrays(*(flushed(np.asarray(side, float), 1e-150) for side in (queries, rows)))
         vq, vv, qq = total(v * q), total(v * v), total(q * q)
         with np.errstate(all="ignore"):
             moderate = (np.minimum(vv, qq) > 1e-150) & (np.maximum(vv, qq) < 1e150)
             lengths = np.where(moderate, np.sqrt(vv * qq), np.sqrt(vv) * np.sqrt(qq))
             distances = np.minimum((lengths - vq) / lengths, 2)
             near = ~(vq < 0.99 * lengths)
-            gaps = v[near] / np.sqrt(vv[near, None]) - q[near] / np.sqrt(qq[near, None])
-        distances[near] = np.sqrt(total(gaps * gaps)) ** 2 / 2
+            gaps = flushed(v[near] / np.sqrt(vv[near, None]) - q[near] / np.sqrt(qq[near, None]), 1e-160)
+            chords = np.sqrt(total(gaps * gaps))
+        distances[near] = flushed(chords, 1e-150) * chords / 2
         return np.asarray(distances)
 
     def usable(self, rows: Rows) -> Mask:

@@ -18,6 +18,7 @@ class CustomMetric(Metric):
     mapping: type[FastMapCoordinates | PivotDistances | PlainFastMap]
     geometry: Geometry
     sample_size = 1024
+    is_custom = True
 
     def __init__(self, name: str, geometry: Geometry) -> None:
         check_geometry(geometry)

@@ -1,5 +1,6 @@
 """What the metrics share whose values must all have one length."""
 
+import math
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
@@ -58,11 +59,11 @@ class FixedLength(Metric):
             [fit.mapping.map(it) for it in chain([np.empty((0, _width(fit)))], parts)]
         )
 
-    def scan(self, query: Any, values: Sequence[Any]) -> Floats:
+    def scan(self, query: Any, values: Sequence[Any], most: float = math.inf) -> Floats:
         distances = np.full(len(values), np.nan)
         usable, rows = self.usable_of(values, self.length(query))
         if usable.any():
-            distances[usable] = self.paired(self.pack([query]), rows)
+            distances[usable] = self.paired(self.pack([query]), rows, most)
         return distances
 
     def suits(self, fit: Fit, sample: Sequence[Any]) -> bool:

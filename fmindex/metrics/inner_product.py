@@ -9,7 +9,7 @@ import numpy as np
 from fmindex.mapping.base import Floats, Images, Probes
 from fmindex.mapping.products import Products
 from fmindex.metrics.base import Fit, Fitting, Rows
-from fmindex.metrics.vector import VectorMetric, total
+from fmindex.metrics.vector import VectorMetric, flushed, total
 
 
 class InnerProduct(VectorMetric):
@@ -19,7 +19,7 @@ class InnerProduct(VectorMetric):
     largest = 1e75
 
     def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
-        return 0 - total(np.multiply(rows, queries, dtype=float))
+        return 0 - total(flushed(rows.astype(float), 1e-160) * flushed(queries.astype(float), 1e-160))
 
     def fit_points(self, points: Rows, method: str) -> Fitting:
         fitting = super().fit_points(points, method)

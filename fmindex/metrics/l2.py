@@ -6,7 +6,7 @@ import numpy as np
 
 from fmindex.mapping.base import Floats
 from fmindex.metrics.base import Rows
-from fmindex.metrics.vector import VectorMetric, total
+from fmindex.metrics.vector import VectorMetric, flushed, total
 
 
 class L2(VectorMetric):
@@ -19,5 +19,7 @@ class L2(VectorMetric):
             quick = np.sqrt(np.einsum("ij,ij->i", gaps, gaps), dtype=float)
         near = (quick <= most * (1 + (rows.shape[1] + 8) * 2.4e-7) + 1e-16) | np.isinf(quick)
         exact = np.subtract(rows[near], np.broadcast_to(queries, rows.shape)[near], dtype=float)
+        if rows.dtype != np.float32:
+            exact = flushed(exact, 1e-160)
         quick[near] = np.sqrt(total(exact * exact))
         return np.asarray(quick)

@@ -20,11 +20,22 @@ BAD_VALUE = (ArithmeticError, LookupError, TypeError, ValueError)
 STEP_SECONDS = 2.0
 
 
-class PythonMetric(CustomMetric):
-    """A Python function with a stated geometry. It can still be called as before."""
+class NamedFunction(CustomMetric):
+    """A Python function as the database knows it, by its name and geometry. Its SQL needs no more."""
 
     reads = "any"
     in_sql = False
+    is_python_function = True
+
+    def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
+        raise InputError(self.why_undefined(None, None))
+
+    def why_undefined(self, a: Any, b: Any) -> str:
+        return f"The Python function {self.name} is not loaded: pass it as metric=, or use --import MODULE."
+
+
+class PythonMetric(NamedFunction):
+    """A Python function with a stated geometry. It can still be called as before."""
 
     def __init__(
         self,

@@ -42,6 +42,10 @@ class SQLFunction(CustomMetric):
     def template(self) -> str:
         return "sql_function"
 
+    @property
+    def needs_connection(self) -> bool:
+        return True
+
     def through(self, remote: Remote) -> Self:
         """This metric, with a way to reach the server."""
         connected = copy(self)

@@ -47,6 +47,11 @@ def total(terms: Floats) -> Floats:
     return np.asarray(np.add.accumulate(terms, axis=1)[:, -1])
 
 
+def flushed(numbers: Floats, least: float) -> Floats:
+    """With zeros for the numbers that the server leaves out, since their products would underflow."""
+    return np.where(abs(numbers) < least, 0.0, numbers)
+
+
 def checked_vector(value: Any, metric: str) -> Floats:
     try:
         vector = as_stored(value, single=False)

@@ -1,8 +1,8 @@
 """Searches that give a model's entities."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, partial
+from itertools import batched
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import (
@@ -11,23 +11,27 @@ from sqlalchemy import (
     Select,
     Subquery,
     and_,
+    bindparam,
     func,
     or_,
     select,
-    tuple_,
     type_coerce,
 )
 from sqlalchemy.orm import InstanceState, QueryableAttribute, Session, class_mapper, scoped_session
 from sqlalchemy.orm.attributes import instance_state
 
-from fmindex import limits, metrics
+from fmindex import metrics
 from fmindex.errors import InputError
 from fmindex.index import Index
+from fmindex.orm.columns import ExactDouble, require_table
 from fmindex.pairs.job import pairs
 from fmindex.progress import silent
 from fmindex.search import arguments
-from fmindex.store.searching import guard, selects
-from fmindex.store.searching.selects import AnySelect, Condition, Request
+from fmindex.search.searcher import Searcher
+from fmindex.store.definitions import catalog
+from fmindex.store.definitions.definition import Definition, require_metric
+from fmindex.store.searching import selects
+from fmindex.store.searching.selects import AnyResult, AnySelect, Condition, Request
 from fmindex.store.session import translate_errors
 
 if TYPE_CHECKING:
@@ -37,7 +41,7 @@ type AnySession = Session | scoped_session[Any]
 type AnyAsyncSession = "AsyncSession | async_scoped_session[Any]"
 type After = Sequence[Any] | None  # an entity or its key, and its distance
 LOADED_AT_ONCE = 1000
-TRIES = 3
+TRIES = 5
 
 
 class ModelIndex[T]:
@@ -53,9 +57,10 @@ class ModelIndex[T]:
         self._value = value
         self._keys = keys
         self._declared = index.declaration
-        self._guard = guard.require_table(index.name, value.table)
+        self._expected = selects.expected(self._declared)
+        self._loading: dict[Definition, AnySelect] = {}
+        self._guard = require_table(index.name, value.table)
         self._metric = metrics.resolve(index.metric)
-        self._searches = index.searches
 
     def within(
         self,
@@ -120,7 +125,7 @@ class ModelIndex[T]:
     def select_nearest(
         self, query: Any, k: int, *, where: Condition | None = None, after: After = None
     ) -> Select[T, float]:
-        """`nearest` as a statement. A join or a condition that is added to it picks among those `k`."""
+        """`nearest` as a statement. A join or a `.where()` that is added to it picks among those `k`."""
         return self._select(self._request(query, None, arguments.count(k), where, after))
 
     def pairs(self, session: AnySession, radius: float) -> Iterator[tuple[T, T, float]]:
@@ -128,12 +133,19 @@ class ModelIndex[T]:
         radius = arguments.radius(radius, self._metric)
 
         def stream() -> Iterator[tuple[T, T, float]]:
-            with self._searches.on(self._connection(session)) as (connection, search):
-                expected = selects.expected(self._declared)
-                found = pairs(connection, [search.definition], self._metric, radius, expected, silent)
-                while batch := list(islice(found, LOADED_AT_ONCE)):
-                    loaded = self._load(session, list({key for pair in batch for key in pair[:2]}), None)
-                    yield from ((loaded[a], loaded[b], d) for a, b, d in batch if a in loaded and b in loaded)
+            connection = self._flushed(session)
+            with translate_errors(f'pair "{self.index.name}"'):
+                self._require_table(session)
+                definition = catalog.present_entry(connection, self.index.name).definition
+                require_metric(definition, self._metric)
+                found = pairs(connection, [definition], self._metric, radius, self._expected, silent)
+                for batch in batched(found, LOADED_AT_ONCE, strict=False):
+                    loaded = self._load(
+                        session, definition, [key for pair in batch for key in pair[:2]], None
+                    )
+                    for pair, left, right in zip(batch, loaded[::2], loaded[1::2], strict=True):
+                        if left is not None and right is not None:
+                            yield left, right, pair.distance
 
         return stream()
 
@@ -155,12 +167,15 @@ class ModelIndex[T]:
         if isinstance(after, Sequence) and len(after) == 2 and isinstance(after[0], self._model):
             after = _key_of(instance_state(after[0])), after[1]
         page = arguments.page(after, len(self._keys), self._metric)
-        kept = (
-            selects.kept(self._columns, class_mapper(self._model).tables, where)
-            if where is not None or page or self._shares_its_table
-            else None
-        )
-        return Request(self._metric.query(query), radius, k, kept, page, selects.expected(self._declared))
+        request = Request(self._metric.query(query), radius, k, after=page, expected=self._expected)
+        if where is not None or page or self._shares_its_table:
+            return self._filtered(request, where)
+        return request
+
+    def _filtered(self, request: Request, where: Condition | None) -> Request:
+        """Of the model's own rows, so that `where` and any loader criteria apply before k is counted."""
+        rows = selects.filtered_rows(self._columns, class_mapper(self._model).tables, where)
+        return request._replace(filtered_rows=rows)
 
     def _select(self, request: Request) -> Select[T, float]:
         if not self._metric.in_sql:
@@ -168,87 +183,86 @@ class ModelIndex[T]:
                 f"Only Python can compute {self._metric.name}, so its search is no SQL statement: "
                 "call within or nearest, with a session."
             )
-        found = selects.found(self._declared, request)
+        if request.k is not None and request.filtered_rows is None:  # its session may yet add criteria
+            request = self._filtered(request, None)
+        found = selects.matches(self._declared, request)
+        distance = type_coerce(found.c.distance, ExactDouble()).label("distance")
         return (
-            select(self._model, found.c.distance)
-            .join(found, self._joined(found))
+            select(self._model, distance)
+            .join(found, self._has_key_of(found))
             .where(self._guard, or_(found.c.report.is_(None), func.fmindex.refuse(found.c.report)))
-            .order_by(found.c.distance, *self._columns[1:])
+            .order_by(distance, *self._columns[1:])
         )
 
-    def _joined(self, found: Subquery) -> Condition:
-        return and_(*(key == column for key, column in zip(self._columns[1:], found.c, strict=False)))
+    def _has_key_of(self, rows: Subquery) -> Condition:
+        return and_(*(key == column for key, column in zip(self._columns[1:], rows.c, strict=False)))
 
     def _run(self, session: AnySession, request: Request, where: Condition | None) -> list[tuple[T, float]]:
-        _require_sync(session)
-        if not self._metric.in_sql:
-            return self._search_and_load(session, request, where)
-        if request.kept is not None or self._metric.geometry:
-            return self._in_one_statement(session, request)
-        connection = self._flushed(session)
-        with self._searches.on(connection) as (_, search):
-            is_as_expected = selects.expected(search.definition.declaration) == request.expected
-            (matches,) = search.from_memory(connection, [request]) if is_as_expected else [None]
-            loaded = self._load(session, [match.key for match in matches or ()], self._guard)
-            if matches == []:
-                self._connection(session)  # for its guard
-        if matches is not None and all(key in loaded for key, _ in matches):
-            return [(loaded[key], distance) for key, distance in matches]
-        with search.on_the_server(request):
-            return self._in_one_statement(session, request)
+        """Search, and load the matches. If one does not load, another row has its place, so search again.
 
-    def _in_one_statement(self, session: AnySession, request: Request) -> list[tuple[T, float]]:
-        # The outer join keeps a report, so that bad input leaves the caller's transaction alive.
-        found = selects.found(self._declared, request, fetched=True)
-        statement = (
-            select(self._model, found.c.distance, found.c.report["problem"].astext)
-            .outerjoin_from(found, self._model, self._joined(found))
-            .where(self._guard)
-            .order_by(found.c.distance, *self._columns[1:])
-        )
-        with translate_errors(f'search "{self.index.name}"'):
-            rows = session.execute(statement).unique().all()
-        limits.require_matches(len(rows))
-        if rows and (problem := rows[-1][2]):
-            raise InputError(problem)
-        return [(entity, distance) for entity, distance, _ in rows if entity is not None]
+        It may be gone since, or the session may have criteria that hide it. Those count from then on.
+        """
 
-    def _search_and_load(
-        self, session: AnySession, request: Request, where: Condition | None
-    ) -> list[tuple[T, float]]:
-        """If a match is gone by the time it is loaded, another row has its place."""
-        with self._searches.on(self._connection(session)) as (connection, search):
+        def search_and_load(connection: Connection, searcher: Searcher) -> list[tuple[T, float]]:
+            asked = request._replace(execute=partial(self._execute, session))
             for _ in range(TRIES):
-                matches = search.run(connection, request)[0]
-                loaded = self._load(session, [match.key for match in matches], where)
-                if all(match.key in loaded for match in matches):
+                matches = searcher.search(connection, asked)
+                loaded = self._load(session, searcher.entry.definition, [it.key for it in matches], where)
+                if request.k is None or all(entity is not None for entity in loaded):
                     break
-        return [(loaded[key], distance) for key, distance in matches if key in loaded]
+                asked = self._filtered(asked, where)
+            found = zip(loaded, matches, strict=True)
+            return [(entity, match.distance) for entity, match in found if entity is not None]
 
-    def _load(self, session: AnySession, keys: list[Any], where: Condition | None) -> dict[Any, T]:
-        """By key as the driver gives it, which a column's type may turn into something else."""
-        raw = [type_coerce(key, selects.AsItIs()) for key in self._columns[1:]]
-        key = raw[0] if len(raw) == 1 else tuple_(*raw)
-        rows: AnySelect = select(self._model, *(column.label(None) for column in raw))
-        rows = rows if where is None else rows.where(where)
-        return {
-            (row[1] if len(raw) == 1 else tuple(row[1:])): row[0]
-            for start in range(0, len(keys), LOADED_AT_ONCE)
-            for row in session.execute(rows.where(key.in_(keys[start : start + LOADED_AT_ONCE]))).unique()
-        }
+        return self.index.searchers.run(self._flushed(session), search_and_load)
 
-    def _connection(self, session: AnySession) -> Connection:
-        connection = self._flushed(session)
-        with translate_errors(f'search "{self.index.name}"'):
-            session.execute(select(self._guard), bind_arguments={"mapper": class_mapper(self._model)})
-        return connection
+    def _execute(self, session: AnySession, statement: AnySelect, **options: Any) -> AnyResult:
+        """The ORM adds a session's criteria only to a statement that names a model at its top."""
+        names_the_model = select(self._columns[1]).limit(0).exists()
+        return session.execute(
+            statement.where(~names_the_model), bind_arguments=self._bind_arguments, **options
+        )
+
+    def _load(
+        self, session: AnySession, definition: Definition, keys: Sequence[Any], where: Condition | None
+    ) -> list[T | None]:
+        """The entity of each key. The server joins them, as only it knows which keys are equal."""
+        loaded: list[T | None] = [None] * len(keys)
+        if not keys:
+            self._require_table(session)
+            return loaded
+        if definition not in self._loading:
+            self._loading[definition] = self._select_by_keys(definition)
+        statement = self._loading[definition]
+        columns = [keys] if len(self._keys) == 1 else zip(*keys, strict=True)
+        parameters: dict[str, Any] = dict(
+            zip(selects.key_aliases(len(self._keys)), map(list, columns), strict=True)
+        )
+        rows = session.execute(statement if where is None else statement.where(where), parameters)
+        for entity, place in rows.unique():
+            loaded[place] = entity
+        return loaded
+
+    def _select_by_keys(self, definition: Definition) -> AnySelect:
+        aliases = selects.key_aliases(len(self._keys))
+        sql = selects.rendered(definition, "index/statements.sql", "numbered_keys")
+        sql = sql.bindparams(*(bindparam(alias, type_=selects.AsItIs()) for alias in aliases))
+        keys = selects.as_subquery(sql, selects.untyped_columns(*aliases, "place"))
+        return select(self._model, keys.c.place).join(keys, self._has_key_of(keys)).where(self._guard)
+
+    def _require_table(self, session: AnySession) -> None:
+        session.execute(select(self._guard), bind_arguments=self._bind_arguments)
+
+    @property
+    def _bind_arguments(self) -> dict[str, Any]:
+        return {"mapper": class_mapper(self._model)}
 
     def _flushed(self, session: AnySession) -> Connection:
         _require_sync(session)
         if session.autoflush:
             session.flush()
         with translate_errors(f'search "{self.index.name}"'):
-            return session.connection(bind_arguments={"mapper": class_mapper(self._model)})
+            return session.connection(bind_arguments=self._bind_arguments)
 
 
 def _key_of(state: InstanceState[Any]) -> Any:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fmindex.cache import new_summary
-from fmindex.cache.base import Summary
+from fmindex.cache import compact_rows
+from fmindex.cache.base import CompactRows
 from fmindex.mapping.base import Images, Integers
 from fmindex.mapping.leaves import leaf_order
 from fmindex.metrics.base import Fit, Metric, Rows
@@ -30,7 +30,7 @@ ROW_BYTES = 1200  # what a row's images and key take
 class Chunk(NamedTuple):
     """Rows that may match. Those in `leaves` come first, and any others have no image.
 
-    Images rule out few short hashes and few sets, so those come with their `summary` instead.
+    Images rule out few short hashes and few sets, so those come with their `compact` instead.
     """
 
     side: int
@@ -38,7 +38,7 @@ class Chunk(NamedTuple):
     ranks: Integers
     rows: Rows
     leaves: Leaves | None
-    summary: Summary | None = None
+    compact: CompactRows | None = None
     values: Sequence[Any] = ()
 
     @property
@@ -70,12 +70,12 @@ def arrange(
     advance: Callable[[int], None],
 ) -> Chunk | None:
     values = [decode(row.value) for row in part]
-    mapped, leaves, summary = np.empty(0, np.intp), None, None
+    mapped, leaves, compact = np.empty(0, np.intp), None, None
     of_arrays = isinstance(values[0], frozenset)
     if fit and isinstance(metric, BitsMetric) and (of_arrays or metric.length_for(fit) <= SHORT_BITS):
-        summary = new_summary(metric, fit, of_arrays)
-        if len(mapped := np.flatnonzero(summary.add(values))):
-            summary.finish()
+        compact = compact_rows(metric, fit, of_arrays)
+        if len(mapped := np.flatnonzero(compact.add(values))):
+            compact.finish()
     elif fit:
         from fmindex.mapping.near import LEAF, Leaves
 
@@ -90,13 +90,13 @@ def arrange(
         return None
     keys, ranks = [part[row].key for row in kept], np.array([part[row].rank for row in kept])
     values = [values[row] for row in kept]
-    return Chunk(part[0].side, keys, ranks, metric.pack(values), leaves, summary, values if summary else ())
+    return Chunk(part[0].side, keys, ranks, metric.pack(values), leaves, compact, values if compact else ())
 
 
 def candidates(left: Chunk, right: Chunk, fit: Fit | None, radius: float) -> Iterator[tuple[float, Integers]]:
     """Rows of the two chunks that may match, with the share of `left` that is done."""
     count = len(left.keys)
-    if right.summary:
+    if right.compact:
         for start in range(0, count, 64):
             near = [_near(right, value, radius) for value in left.values[start : start + 64]]
             found = np.array([start + np.arange(len(near)).repeat([*map(len, near)]), np.concatenate(near)])
@@ -121,8 +121,8 @@ def candidates(left: Chunk, right: Chunk, fit: Fit | None, radius: float) -> Ite
 
 
 def _near(chunk: Chunk, value: Any, radius: float) -> Integers:
-    assert chunk.summary is not None
-    search = partial(chunk.summary.near, chunk.summary.aim(value), 0, radius)
+    assert chunk.compact is not None
+    search = partial(chunk.compact.near, chunk.compact.encode(value), 0, radius)
     near = search(1000) or search(len(chunk.keys))
     assert near is not None
     return near.rows

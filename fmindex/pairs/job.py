@@ -11,7 +11,6 @@ from sqlalchemy import Connection
 
 from fmindex import limits
 from fmindex.mapping.base import Floats, Integers
-from fmindex.metrics import SQLFunction
 from fmindex.metrics.base import Fit, Metric
 from fmindex.pairs import chunks
 from fmindex.pairs.chunks import Chunk
@@ -23,7 +22,6 @@ from fmindex.store import remote, values
 from fmindex.store.definitions.definition import Definition
 from fmindex.store.indexing.fits import StoredFit
 from fmindex.store.searching import tables
-from fmindex.store.searching.calls import Calls
 from fmindex.store.session import off_the_loop
 
 RUN = 1 << 20  # pairs that are sorted in memory
@@ -47,18 +45,29 @@ def pairs(
     progress: Progress,
 ) -> Iterator[Pair]:
     """One statement reads all rows, so that they are of one snapshot. It ends before the first pair."""
-    metric = remote.connect(metric, indexes[0], connection)
-    stored = None if metric.geometry == "none" else present_fit(connection, Calls(indexes[0]), metric)
+    metric = connected_metric(connection, indexes[0], metric)
+    stored, costly = stored_fit(connection, indexes[0], metric)
     with Spool() as spool:
-        job = Job(spool, indexes, metric, radius, progress)
-        costly = stored.id if stored and metric.geometry else None
+        job = PairsJob(connection, spool, indexes, metric, radius, progress)
         with closing(tables.rows(connection, indexes, expected, costly)) as rows:
             job.read(rows)
-        if isinstance(metric, SQLFunction):
+        if metric.needs_connection:
             job.pair(job.plan(stored))
         else:
             off_the_loop(connection, lambda: job.pair(job.plan(stored)))
         yield from in_order(spool)
+
+
+def connected_metric(connection: Connection, definition: Definition, metric: Metric) -> Metric:
+    return remote.with_servers_rounding(remote.connect(metric, definition, connection), connection)
+
+
+def stored_fit(
+    connection: Connection, definition: Definition, metric: Metric
+) -> tuple[StoredFit | None, str | None]:
+    """The index's fit if it can serve, and its id if reading its images is cheaper than mapping again."""
+    stored = present_fit(connection, definition, metric) if metric.has_exact_filter else None
+    return stored, stored.id if stored and metric.is_custom else None
 
 
 def in_order(spool: Spool) -> Iterator[Pair]:
@@ -66,15 +75,21 @@ def in_order(spool: Spool) -> Iterator[Pair]:
         yield Pair(left, right, distance)
 
 
-class Job:
+class PairsJob:
     """Holds one chunk at a time, and for pairing two. The others wait in the spool."""
 
     def __init__(
-        self, spool: Spool, indexes: Sequence[Definition], metric: Metric, radius: float, progress: Progress
+        self,
+        connection: Connection,
+        spool: Spool,
+        indexes: Sequence[Definition],
+        metric: Metric,
+        radius: float,
+        progress: Progress,
     ) -> None:
         self._spool = spool
         self._indexes = indexes
-        self._decoders = [values.decoder(index) for index in indexes]
+        self._decoders = [values.decoder(connection, index) for index in indexes]
         self._metric = metric
         self._radius = radius
         self._progress = progress
@@ -144,7 +159,7 @@ class Job:
             if left.side == right.side:
                 a, b = part = part[:, left.ranks[a] != right.ranks[b]]
             rows = left.rows[a], right.rows[b]
-            if self._metric.geometry == "none" and left.side == right.side:  # it may not be symmetric
+            if not self._metric.is_symmetric and left.side == right.side:
                 turned = left.ranks[a] > right.ranks[b]
                 rows = np.where(turned, rows[1], rows[0]), np.where(turned, rows[0], rows[1])
             if len(a):

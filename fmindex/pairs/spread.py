@@ -10,17 +10,15 @@ from sqlalchemy import Engine
 
 from fmindex import limits, workers
 from fmindex.metrics.base import Fit, Metric
-from fmindex.pairs.job import Job, Pair, in_order
+from fmindex.pairs.job import Pair, PairsJob, connected_metric, in_order, stored_fit
 from fmindex.pairs.plan import plan
 from fmindex.progress import Progress, silent
-from fmindex.search.fitted import present_fit
 from fmindex.spool import Spool
 from fmindex.store import remote, sharing, transactions
 from fmindex.store.definitions.definition import Definition
 from fmindex.store.indexing import reader
 from fmindex.store.indexing.upkeep import Upkeep
 from fmindex.store.searching import tables
-from fmindex.store.searching.calls import Calls
 from fmindex.store.session import translate_errors
 from fmindex.store.sharing import Range, Snapshot
 
@@ -52,8 +50,8 @@ class Task(NamedTuple):
             self.snapshot.joined() as connection,
             Spool() as spool,
         ):
-            metric = remote.connect(self.metric, indexes[0], connection).in_worker(self.fit)
-            job = Job(spool, indexes, metric, self.radius, silent)
+            metric = connected_metric(connection, indexes[0], self.metric).in_worker(self.fit)
+            job = PairsJob(connection, spool, indexes, metric, self.radius, silent)
             with closing(
                 tables.rows(connection, indexes, None, self.stored_images, [left.keys, right.keys])
             ) as rows:
@@ -74,11 +72,9 @@ def spread_pairs(
     executor: Any,
 ) -> Iterator[Pair]:
     with Spool() as spool:
-        with transactions.reading(engine, all_rows=False) as connection:
+        with transactions.reading(engine) as connection:
             connected = remote.connect(metric, indexes[0], connection)
-            stored = (
-                None if metric.geometry == "none" else present_fit(connection, Calls(indexes[0]), connected)
-            )
+            stored, costly = stored_fit(connection, indexes[0], connected)
             rows, samples, sides = [], [], []
             for index in indexes:
                 sharing.require_unrestricted(connection, index)
@@ -89,7 +85,6 @@ def spread_pairs(
                 ranges = [Range(None, None)] if whole else sharing.ranges(connection, index, size)
                 sides.append([Side(*it) for it in enumerate(ranges)])
             fit = plan(indexes, connected, radius, stored, samples, rows)
-            costly = stored.id if stored and metric.geometry else None
             task = Task(
                 indexes, metric, radius, fit and fit._replace(known=None), costly, Snapshot.export(connection)
             )

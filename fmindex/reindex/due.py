@@ -29,12 +29,13 @@ def judge(job: Upkeep, metric: Metric, due: Due) -> Verdict:
     """The cheap tests come first, so that an idle index costs next to nothing."""
     if why := _by_bookkeeping(due):
         return Verdict(why)
-    if due.fitted_rows < FEW_ROWS and due.image_changed and not metric.geometry:
+    if due.fitted_rows < FEW_ROWS and due.image_changed and not metric.is_custom:
         return Verdict("the fit was on so few rows that it shows each")
-    if not due.mapped or not (due.pending or isinstance(metric, CustomMetric)):
+    if not due.mapped or not (due.pending or metric.is_custom):
         return Verdict()
     stored = fits.load(job.connection, job.definition)
-    assert stored is not None
+    if stored is None:
+        return Verdict("the fit is from another release")
     if isinstance(metric, CustomMetric) and not metric.still_gives(stored.fit):
         return Verdict("the distance function changed")
     if not due.pending or due.unmeasured_rows + due.pending < MEASURE_AFTER * due.rows:
@@ -46,7 +47,7 @@ def judge(job: Upkeep, metric: Metric, due: Due) -> Verdict:
     pruning = metric.pruning(stored.fit, sample)
     if filled >= GROWTH * due.fitted_rows:
         why = "the table has grown"
-    elif filled < min(FEW_ROWS, due.fitted_rows / GROWTH) and not metric.geometry:
+    elif filled < min(FEW_ROWS, due.fitted_rows / GROWTH) and not metric.is_custom:
         why = "the table has shrunk"
     elif has_decayed(pruning, due.fitted_pruning):
         why = f"pruning has decayed from {due.fitted_pruning:.1%} to {pruning:.1%}"
@@ -56,7 +57,8 @@ def judge(job: Upkeep, metric: Metric, due: Due) -> Verdict:
 def foresee(engine: Engine, name: str, metric: Metric) -> Verdict:
     """What the next reindex would find. This only reads."""
     with translate_errors(f'sample "{name}"'), transactions.reading(engine) as connection:
-        job = Upkeep(connection, catalog.entry(connection, name).definition)
+        job = Upkeep(connection, catalog.present_entry(connection, name).definition)
+        transactions.require_all_rows(connection, job.definition)
         return judge(job, remote.connect(metric.tolerant(), job.definition, engine), job.due())
 
 
@@ -64,7 +66,7 @@ def _by_bookkeeping(due: Due) -> str | None:
     if not due.fitted:
         return "there was no fit"
     reasons = {
-        "triggers, columns, partitions or the distance function changed": due.rewired,
+        "triggers, columns, partitions or the distance function changed": due.missed_writes,
         "the table was truncated or rewritten": due.rewritten,
         "a pivot's row changed": due.pivot_changed,
         "there was no mapping": due.pending and not due.mapped,

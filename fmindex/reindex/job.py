@@ -44,7 +44,7 @@ def reindex(
                     "make it again, or drop the index."
                 )
             with _forgetting_a_false_fit(engine, definition), upkeep.snapshot(engine, definition) as view:
-                done = Job(view, metric.tolerant(), progress, executor).run(full)
+                done = ReindexJob(view, metric.tolerant(), progress, executor).run(full)
             if done.rows or done.refitted_because or tidying.is_untidy(engine, definition):
                 tidying.tidy(engine, definition)
     except BusyError:
@@ -68,7 +68,7 @@ def _forgetting_a_false_fit(engine: Engine, definition: Definition) -> Iterator[
         raise
 
 
-class Job:
+class ReindexJob:
     def __init__(self, view: Upkeep, metric: Metric, progress: Progress, executor: Any) -> None:
         self._view, self._connection, self._definition = view, view.connection, view.definition
         self._unconnected = metric
@@ -139,7 +139,7 @@ class Job:
                 writer.add(keys, images)
                 writer.add_unusable(may_match, may_match=True)
                 writer.add_unusable(never_match, may_match=False)
-                unusable += len(never_match) + (len(may_match) if self._metric.geometry else 0)
+                unusable += len(never_match) + (len(may_match) if self._metric.is_custom else 0)
                 done += len(keys) + len(may_match) + len(never_match)
                 self._progress("Mapping", done, total)
         self._progress("Mapping", total, total)

@@ -23,7 +23,7 @@ FEWEST_RANGES = 64  # so that a small table keeps a cluster busy too
 ROWS_AHEAD = 1 << 18  # whose images wait in memory
 
 
-class Mapped(NamedTuple):
+class MappedRows(NamedTuple):
     """A batch of rows, by their keys."""
 
     keys: list[bytes]
@@ -40,11 +40,11 @@ class Mapper(NamedTuple):
     fit: Fit
     pending_only: bool
 
-    def batches(self, connection: Connection, rows: int, executor: Any) -> Generator[Mapped]:
+    def batches(self, connection: Connection, rows: int, executor: Any) -> Generator[MappedRows]:
         if executor is None:
             yield from self._of_range(connection, None)
             return
-        size = min(COSTLY_RANGE_ROWS if self.metric.geometry else RANGE_ROWS, rows // FEWEST_RANGES + 64)
+        size = min(COSTLY_RANGE_ROWS if self.metric.is_custom else RANGE_ROWS, rows // FEWEST_RANGES + 64)
         ranges = sharing.ranges(connection, self.definition, size, self.pending_only)
         work = partial(
             self._replace(fit=self.fit._replace(known=None))._in_worker, Snapshot.export(connection)
@@ -52,11 +52,11 @@ class Mapper(NamedTuple):
         for batches in workers.on_executor(executor, work, ranges, ROWS_AHEAD // size):
             yield from batches
 
-    def _in_worker(self, snapshot: Snapshot, keys: Range) -> list[Mapped]:
+    def _in_worker(self, snapshot: Snapshot, keys: Range) -> list[MappedRows]:
         with translate_errors("read a range of rows in a worker"), snapshot.joined() as connection:
             return [*self._replace(metric=self.metric.in_worker(self.fit))._of_range(connection, keys)]
 
-    def _of_range(self, connection: Connection, keys: Range | None) -> Iterator[Mapped]:
+    def _of_range(self, connection: Connection, keys: Range | None) -> Iterator[MappedRows]:
         metric = remote.connect(self.metric, self.definition, connection.engine)
         size = min(metric.sample_size, metric.at_once(len(self.fit.pivots)))
         with closing(reader.batches(connection, self.definition, self.pending_only, size, keys)) as batches:
@@ -65,6 +65,6 @@ class Mapper(NamedTuple):
                 others = [*compress(batch.keys, ~mapped)]
                 may_match = metric.may_match([*compress(batch.values, ~mapped)])
                 never_match = [*compress(others, ~may_match), *batch.null_keys]
-                yield Mapped(
+                yield MappedRows(
                     [*compress(batch.keys, mapped)], images, [*compress(others, may_match)], never_match
                 )

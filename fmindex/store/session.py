@@ -1,16 +1,18 @@
 """Running statements on the caller's connection."""
 
+import errno
 import re
+import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, cast
 
 import psycopg
-from sqlalchemy import AdaptedConnection, Connection, CursorResult, Engine, text
+from sqlalchemy import AdaptedConnection, Connection, CursorResult, Engine, Executable, Result, text
 from sqlalchemy.exc import DBAPIError
 
-from fmindex.errors import InputError, ServerError
+from fmindex.errors import InputError, NoRoomError, ServerError
 from fmindex.store import templates
 
 if TYPE_CHECKING:
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 
 type Bind = "Connection | Session | Engine"
 
+STREAMED_ROWS = 500
 LOCK_WAIT = "100ms"
 LOCK_PATIENCE = 60.0  # seconds
 ADVICE = {
@@ -58,18 +61,23 @@ def connected(bind: Bind, doing: str) -> Iterator[Connection]:
 
 @contextmanager
 def translate_errors(doing: str) -> Iterator[None]:
-    """Turn a driver's error into one line."""
+    """Turn a driver's error, or that of a full disk, into one line."""
     try:
         yield
     except (DBAPIError, psycopg.Error) as error:
         advice = ADVICE.get(sqlstate(error), "")
-        if "row-level security" in message(error):
-            advice = "Use a role that sees every row, such as one with BYPASSRLS."
-        elif sqlstate(error) in ("3F000", "42883") and re.search(
+        if sqlstate(error) in ("3F000", "42883") and re.search(
             r'"fmindex"|function fmindex\.', message(error)
         ):
             advice = "Create the index, or apply your migrations."
         raise ServerError(f"Could not {doing}: {message(error)}. {advice}".strip()) from error
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise NoRoomError(
+            f"Could not {doing}: there is no room in the temporary folder {tempfile.gettempdir()} "
+            f"({error.strerror}). Make room there, or name another folder in TMPDIR."
+        ) from error
 
 
 def sqlstate(error: Exception) -> str:
@@ -115,6 +123,23 @@ def atomic(connection: Connection) -> Iterator[None]:
         raise
     finally:
         del connection.info["fmindex in transaction"]
+
+
+def in_transaction(connection: Connection) -> AbstractContextManager[None]:
+    """A cursor needs a transaction, which a connection in autocommit mode lacks."""
+    return atomic(connection) if is_autocommit(connection) else nullcontext()
+
+
+@contextmanager
+def streamed(
+    connection: Connection, statement: Executable, parameters: dict[str, Any], at_once: int = STREAMED_ROWS
+) -> Iterator[Result[*tuple[Any, ...]]]:
+    """Read through a cursor, which keeps the rows out of memory."""
+    with (
+        in_transaction(connection),
+        connection.execute(statement, parameters, execution_options={"yield_per": at_once}) as result,
+    ):
+        yield result
 
 
 def set_locally(connection: Connection, name: str, value: str) -> None:

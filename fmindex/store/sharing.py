@@ -35,12 +35,8 @@ class Snapshot(NamedTuple):
     def export(cls, connection: Connection) -> Self:
         about = driver(connection).info
         settings = about.get_parameters() | {"password": about.password or None, "prepare_threshold": None}
-        snapshot, role, row_security = run(
-            connection, templates.fixed("database.sql").export_snapshot()
-        ).one()
-        return cls(
-            snapshot, {"role": role, "row_security": row_security, "lock_timeout": LOCK_WAIT}, settings
-        )
+        snapshot, role = run(connection, templates.fixed("database.sql").export_snapshot()).one()
+        return cls(snapshot, {"role": role, "lock_timeout": LOCK_WAIT}, settings)
 
     @contextmanager
     def joined(self) -> Iterator[Connection]:
@@ -66,7 +62,7 @@ def ranges(
 
 def require_unrestricted(connection: Connection, definition: Definition) -> None:
     """A policy may go by settings of the session, which workers do not share."""
-    if run(connection, definition.sql("index/reading.sql").is_restricted()).scalar():
+    if transactions.is_restricted(connection, definition):
         raise InputError(
             f'Row-level security applies to this role on "{definition.source.table}": '
             "do without workers, or use a role that sees every row."

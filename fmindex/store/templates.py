@@ -16,17 +16,13 @@ from fmindex.mapping.base import BOX_AXES, FAR, HEAD_AXES
 from fmindex.metrics import haversine, jaccard
 
 # Written as escapes, these cannot be taken for a quote, a dollar quote or a driver's placeholder.
-SPECIAL = re.compile(r"""["'\\$%:#@\x00-\x1f]""")
-TABLES = ("pending", "leaf", "image", "piece", "unusable", "pivot", "parameter", "axis")
-PUBLIC_FUNCTIONS = ("within", "nearest", "pairs")
-FUNCTIONS = (
-    *PUBLIC_FUNCTIONS,
-    *("join", "near_pairs", "search", "near", "prepare", "probe", "estimate", "distance", "call", "wire"),
-    *("fetch", "seeds", "filter", "listed", "state"),
-)
+SPECIAL = re.compile(r"""["'\\%:\x00-\x1f]|\$(?=\d|\w*\$)""")
+FORMAT = 2  # of an index's tables, functions and fit. An index of another is made anew
 # What SQL shares with its twins in Python.
 CONSTANTS = {
+    "format": FORMAT,
     "limits": limits,
+    "seed_growth": limits.SEED_GROWTH,
     "far": FAR,
     "head_axes": HEAD_AXES,
     "box_axes": BOX_AXES,
@@ -48,15 +44,6 @@ def literal(text: str | None) -> str:
         return "NULL"
     escaped = SPECIAL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
     return f"'{text}'" if escaped == text else f"E'{escaped}'"
-
-
-def blank(what: str) -> str:
-    """A place for the server to fill: see `script` in database.sql."""
-    return f"%{{{what}}}"
-
-
-def blank_name(what: str) -> str:
-    return f'U&"{blank(what)}"'
 
 
 def name_as_text(*parts: str | None) -> str:
@@ -107,9 +94,6 @@ def _environment() -> Environment:
         auto_reload=False,
         bytecode_cache=_Compiled(str(user_cache_path("fmindex") / "templates")),
     )
-    environment.globals.update(
-        CONSTANTS, tables=TABLES, functions=FUNCTIONS, public_functions=PUBLIC_FUNCTIONS
-    )
-    environment.globals.update({extension: blank_name(extension) for extension in ("cube", "fuzzystrmatch")})
+    environment.globals.update(CONSTANTS)
     environment.filters.update(name=name, literal=literal)
     return environment

@@ -46,8 +46,8 @@ def test_explain_shows_the_sql_and_what_each_stage_left(db, run):
     db.items(POINTS)
     run(*CREATE, "l2")
     shown = run("search", "ix", "1 2 3 4", "-k", 3, "--explain")
-    assert "fmindex.box_overlaps(l.box" in shown
-    assert '"public"."item"' in shown
+    printed = shown[shown.index("-- search") : shown.index("Left after each stage")]
+    assert [row[0] for row in db.sql(printed)[:3]] == [key for key, _ in db.scan([1, 2, 3, 4], 3)]
     stages = dict(line.split() for line in shown.partition("Left after each stage:\n")[2].splitlines())
     assert 300 > int(stages["heads"]) >= int(stages["images"]) >= int(stages["matches"]) == 3
     last = json.loads(run("search", "ix", "1 2 3 4", "--radius", 999, "--explain", "--json").splitlines()[-1])

@@ -123,7 +123,7 @@ def test_verify_fails_on_a_damaged_index(db, run):
     db.items(POINTS)
     db.index()
     assert run("verify", "ix") == "ix: sound. 300 rows were checked, and 20 searches equal a scan.\n"
-    db.sql("DELETE FROM fmindex.ix_image WHERE k1 = 7")
+    db.sql("DELETE FROM fmindex.ix$image WHERE k1 = 7")
     assert "the keys 7: run reindex --full" in run("verify", "ix", code=1)
 
 

@@ -87,7 +87,7 @@ def test_ranges_of_any_key_hold_each_row_once(db, pool, keys):
     db.sql(f"CREATE TABLE item AS SELECT {keys}, ARRAY[n % 97, n % 5] AS v FROM generate_series(1, 400) n")
     index, other = db.index(key=["a", "b"], fit=False), db.index(name="other", key="b", fit=False)
     index.reindex(db.engine, executor=pool)
-    assert db.scalar("SELECT count(*) FROM fmindex.ix_image") == db.scalar("SELECT count(b) FROM item")
+    assert db.scalar("SELECT count(*) FROM fmindex.ix$image") == db.scalar("SELECT count(b) FROM item")
     for right in (None, other):
         assert [*index.pairs(db.engine, 2, other=right, executor=pool)] == [
             *index.pairs(db.engine, 2, other=right)

@@ -57,13 +57,13 @@ def assert_exact(db, index):
 
 
 def assert_recovers(db, index):
-    locks = "SELECT count(*) FROM pg_locks WHERE relation = 'fmindex.ix_pivot'::regclass"
+    locks = "SELECT count(*) FROM pg_locks WHERE relation = 'fmindex.ix$pivot'::regclass"
     until(lambda: not db.scalar(locks))
     assert_exact(db, index)
     index.reindex(db.engine, wait=False)
     status = db.status()
     assert (status.rows, status.pending, status.scanning, status.last_error) == (600, 0, False, None)
-    assert db.sql("SELECT count(*), count(DISTINCT k1) FROM fmindex.ix_image") == [(600, 600)]
+    assert db.sql("SELECT count(*), count(DISTINCT k1) FROM fmindex.ix$image") == [(600, 600)]
     assert index.verify(db.engine).problems == []
     assert_exact(db, index)
 
@@ -85,14 +85,14 @@ def test_a_job_that_is_killed(db, tmp_path, moment, full):
     assert subprocess.run(command, env=os.environ | {"TMPDIR": str(tmp_path)}).returncode == -signal.SIGKILL
     assert_recovers(db, index)
     assert list(tmp_path.iterdir()) == []
-    assert db.scalar("SELECT pg_relation_size('fmindex.ix_image')") < 600 * 2 * 400
+    assert db.scalar("SELECT pg_relation_size('fmindex.ix$image')") < 600 * 2 * 400
 
 
 def test_the_server_ends_the_statement_of_a_killed_job(db):
     index = changed(db)
-    waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'fmindex.ix_image'::regclass AND NOT granted"
+    waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'fmindex.ix$image'::regclass AND NOT granted"
     with db.client("postgres").transaction():
-        db.sql("LOCK fmindex.ix_image", role="postgres")
+        db.sql("LOCK fmindex.ix$image", role="postgres")
         with subprocess.Popen([sys.executable, "-c", KILLED, db.dsn(), "never", "True"]) as job:
             until(lambda: db.scalar(waiting))
             job.kill()
@@ -155,8 +155,8 @@ def test_a_server_that_crashes(own_db):
     [
         "DROP SCHEMA fmindex CASCADE",
         "DROP SCHEMA fmindex_private CASCADE",
-        "DROP TABLE fmindex.ix_pending CASCADE",
-        "ALTER TABLE fmindex.ix_pending RENAME TO other",
+        "DROP TABLE fmindex.ix$pending CASCADE",
+        "ALTER TABLE fmindex.ix$pending RENAME TO other",
         "DROP EXTENSION cube CASCADE",
         "DELETE FROM fmindex.catalog",
         "UPDATE fmindex.schema_version SET version_num = '9999'",
@@ -176,7 +176,7 @@ def test_writes_go_on_whatever_has_become_of_the_index(db, damage):
 def test_the_log_is_not_dropped_by_mistake(db):
     changed(db)
     with pytest.raises(psycopg.errors.DependentObjectsStillExist):
-        db.sql("DROP TABLE fmindex.ix_pending")
+        db.sql("DROP TABLE fmindex.ix$pending")
 
 
 def test_a_dump_is_restored_into_a_new_database_by_its_owner(db):

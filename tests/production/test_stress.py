@@ -3,8 +3,8 @@
 import os
 
 import pytest
-
 from fmindex.search.held import Held
+
 from tests.production.world import WAYS, World, Wrong
 
 COMPARISONS = int(os.environ.get("FMINDEX_TEST_COMPARISONS", "1500"))

@@ -10,7 +10,8 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 import fmindex
-from fmindex.store.definitions import objects, schema
+from fmindex.store import upgrading
+from fmindex.store.definitions import schema
 from tests.database import grid_points
 
 ROOT = Path(__file__).parents[2]
@@ -47,9 +48,8 @@ def test_create_works_inside_a_migration_of_the_users_own(db):
 def test_upgrade_defines_the_functions_anew_and_keeps_the_fit(db):
     db.items(grid_points(200))
     index = db.index()
-    db.sql("DROP FUNCTION fmindex.ix_filter, fmindex.doubt")
-    with db.engine.begin() as connection:
-        objects.upgrade(connection)
+    db.sql("DROP FUNCTION fmindex.ix$filter, fmindex.inspect")
+    upgrading.upgrade(db.engine)
     explanation = index.explain(db.engine, [1, 1, 1, 1], k=10)
     assert (explanation.matches, explanation.scanned_because) == (db.scan([1, 1, 1, 1]), None)
 
@@ -63,3 +63,54 @@ def test_a_schema_of_another_release_is_refused(db, revision, advice):
     db.sql("UPDATE fmindex.schema_version SET version_num = %s", revision)
     with pytest.raises(fmindex.ServerError, match=advice):
         index.reindex(db.engine)
+
+
+def test_a_function_with_other_results_gives_way_and_a_users_view_stays(db):
+    db.items(grid_points(200))
+    index = db.index()
+    db.sql("CREATE VIEW near AS SELECT * FROM fmindex.ix_nearest('{1,1,1,1}', 10)")
+    for renew in (lambda: upgrading.upgrade(db.engine), lambda: index.reindex(db.engine, full=True)):
+        db.sql("""DROP FUNCTION fmindex.ix$probe; UPDATE fmindex.catalog SET functions = 'of another release';
+            CREATE FUNCTION fmindex.ix$probe(query float8[], OUT a int, OUT b int) LANGUAGE sql AS 'SELECT 1, 2'""")
+        renew()
+        assert db.sql("TABLE near") == db.scan([1, 1, 1, 1])
+    db.sql("""DROP FUNCTION fmindex.inspect;
+        CREATE FUNCTION fmindex.inspect(index_name text, OUT a int, OUT b int) LANGUAGE sql AS 'SELECT 1, 2'""")
+    upgrading.upgrade(db.engine)
+    assert db.sql("TABLE near") == db.scan([1, 1, 1, 1])
+
+
+def test_a_fit_with_other_fields_is_made_anew(db):
+    db.items(grid_points(300))
+    index = db.index()
+    db.sql(
+        "UPDATE fmindex.ix$parameter SET name = 'earlier' WHERE name = 'scale'; DELETE FROM item WHERE id = 1"
+    )
+    assert not index.load(db.engine)
+    assert index.reindex(db.engine).refitted_because == "the fit is from another release"
+
+
+def test_no_name_of_an_index_collides_with_another_object(db):
+    db.items(grid_points(50))
+    names = ["cosine", "l2", "a", "a_near", "a$near", "a$leaf", "a$near pairs", "fitted", "long", "a_within"]
+    indexes = [db.index("cosine", name=name, fit=False) for name in names]
+    for index in indexes:
+        index.drop(db.engine)
+        index.create(db.engine)
+    for name in names:
+        assert db.scalar(f'SELECT count(*) FROM fmindex."{name}_pairs"(2)') == 50 * 49 / 2
+    endings = "_(within|nearest|pairs|key|cell|row|sum|number|block|rows|columns)$"
+    upgrading.drop_all_indexes(db.engine)
+    assert (
+        db.sql(
+            f"SELECT proname FROM pg_proc WHERE pronamespace = 'fmindex'::regnamespace AND proname ~ '{endings}'"
+        )
+        == []
+    )
+
+
+def test_the_installed_functions_say_what_they_do(db):
+    db.items([])
+    db.index(fit=False)
+    bodies = "SELECT proname FROM pg_proc WHERE proname ~ '^ix[$]' AND prolang <> 14 AND (prosrc ~ '-- [A-Z]') = %s"
+    assert (len(db.sql(bodies, True)) > 5, db.sql(bodies, False)) == (True, [])

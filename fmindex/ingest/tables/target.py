@@ -19,9 +19,9 @@ from fmindex.ingest.tables.table import Table
 from fmindex.metrics.base import Metric
 from fmindex.metrics.bits import Bits
 from fmindex.metrics.python_function import PythonMetric
-from fmindex.search.searches import require_metric
 from fmindex.store import transactions
 from fmindex.store.definitions import catalog
+from fmindex.store.definitions.definition import require_metric
 from fmindex.store.session import translate_errors
 
 FORMS: dict[str, Form] = {

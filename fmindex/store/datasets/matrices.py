@@ -47,8 +47,8 @@ def drop(connection: Connection, name: str) -> None:
 
 
 def create(connection: Connection, name: str) -> None:
-    if not schema.is_installed(connection):
-        schema.upgrade(connection)
+    schema.require_installed(connection)
+    schema.lock_to_create(connection)
     run_script(connection, _sql(name).drop() + _sql(name).create())
 
 

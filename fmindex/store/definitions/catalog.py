@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, RowMapping
 
-from fmindex.errors import NoSuchIndexError
+from fmindex.errors import NoSuchIndexError, ServerError
 from fmindex.store import templates
 from fmindex.store.definitions import schema
 from fmindex.store.definitions.columns import source_of
 from fmindex.store.definitions.definition import Definition
-from fmindex.store.session import run
+from fmindex.store.session import run, set_locally
 
 
 class Entry(NamedTuple):
@@ -20,6 +20,9 @@ class Entry(NamedTuple):
     functions: str | None  # a digest of the SQL functions as they were last defined, if all are still there
     attached: bool  # whether the index's table is still the one that got the triggers
     comment: str | None  # on the indexed column
+    token: str  # changes whenever the definition or that comment does
+    has_present_format: bool
+    other_owner: str | None  # the role that the index belongs to, unless the caller has its rights
 
 
 def entries(connection: Connection, name: str | None = None) -> list[Entry]:
@@ -36,6 +39,32 @@ def entry(connection: Connection, name: str) -> Entry:
         f'There is no index "{name}": create it and commit'
         + (f", or choose from {others}." if others else ".")
     )
+
+
+def present_entry(connection: Connection, name: str) -> Entry:
+    """For those who need the index's objects, and cannot convert them from an earlier format."""
+    found = entry(connection, name)
+    if not found.has_present_format:
+        raise ServerError(f'The index "{name}" is from an earlier release: run fmindex upgrade, or reindex.')
+    return found
+
+
+def write_functions(connection: Connection, name: str, functions: str) -> None:
+    run(connection, templates.fixed("catalog.sql").write_functions(), name=name, functions=functions)
+
+
+def follow_table(connection: Connection, name: str) -> None:
+    """Give the index the owner of its table, and hide from that role what the table hides."""
+    run(connection, templates.fixed("catalog.sql").follow_table(), name=name)
+
+
+def require_unsubscribed(connection: Connection, name: str) -> None:
+    """Images from two servers would collide, and stop the subscription."""
+    if subscription := run(connection, templates.fixed("catalog.sql").subscription(), name=name).scalar():
+        raise ServerError(
+            f'The subscription "{subscription}" writes the tables of "{name}" here: publish only your own '
+            "tables and refresh it, or reindex once it has been dropped. Until then, searches scan."
+        )
 
 
 def write(connection: Connection, definition: Definition, functions: str) -> None:
@@ -65,9 +94,17 @@ def status(connection: Connection, name: str | None = None) -> Sequence[RowMappi
         entry(connection, name)
     elif not schema.is_installed(connection):
         return []
+    for setting, style in (
+        ("DateStyle", "ISO"),
+        ("IntervalStyle", "postgres"),
+    ):  # the only ones psycopg reads
+        set_locally(connection, setting, style)
     return run(connection, templates.fixed("database.sql").status(), name=name).mappings().all()
 
 
 def _entry(row: Any) -> Entry:
     definition = Definition(row.name, row.metric, row.geometry, row.method, source_of(row))
-    return Entry(definition, row.functions, row.attached, row.comment)
+    has_present_format = row.format == templates.FORMAT
+    return Entry(
+        definition, row.functions, row.attached, row.comment, row.token, has_present_format, row.other_owner
+    )

@@ -4,6 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
+# The types whose text goes by settings of the session, in ways that a driver cannot undo.
+FOLLOWING_SETTINGS = ("float4", "float8", "interval", "timestamptz", "tstzrange", "tstzmultirange")
+
 
 @dataclass(frozen=True)
 class Type:
@@ -11,6 +14,7 @@ class Type:
     type_name: str
     shown_as: str
     is_array: bool
+    is_domain: bool  # the other fields are then of its base type
     length: int | None  # of a pgvector column that fixes it
     equals_schema: str
     collation_schema: str | None
@@ -19,6 +23,14 @@ class Type:
     @property
     def is_pgvector(self) -> bool:
         return self.type_name == "vector"
+
+    @property
+    def is_citext(self) -> bool:
+        return self.type_name == "citext"
+
+    @property
+    def follows_settings(self) -> bool:
+        return self.type_name in FOLLOWING_SETTINGS
 
     @property
     def is_single(self) -> bool:

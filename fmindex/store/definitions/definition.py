@@ -12,6 +12,7 @@ from fmindex.metrics.base import Geometry, Metric
 from fmindex.store import templates
 from fmindex.store.definitions import names
 from fmindex.store.definitions.columns import Source
+from fmindex.store.definitions.names import Names
 
 LONGEST_NAME = 48  # bytes; with our prefixes and suffixes, PostgreSQL's 63
 
@@ -23,9 +24,9 @@ class Description(ABC):
     geometry: Geometry | None
     method: str
 
-    @property
+    @cached_property
     @abstractmethod
-    def names(self) -> names.Names: ...
+    def names(self) -> Names: ...
 
     @cached_property
     def traits(self) -> Metric:
@@ -55,17 +56,17 @@ class Declaration(Description):
                 f"choose from {', '.join(self.traits.methods)}."
             )
 
-    @property
-    def names(self) -> names.Names:
-        return names.with_blanks(self.name, len(self.key) or 1)
+    @cached_property
+    def names(self) -> Names:
+        return names.undescribed(self.name, len(self.key) or 1)
 
 
 @dataclass(frozen=True)
 class Definition(Description):
     source: Source
 
-    @property
-    def names(self) -> names.Names:
+    @cached_property
+    def names(self) -> Names:
         return names.of_source(self.name, self.source)
 
     @property
@@ -74,6 +75,17 @@ class Definition(Description):
         key = tuple(column.name for column in source.keys)
         where = source.schema, source.table, source.value.name, key
         return Declaration(self.name, self.metric_name, self.geometry, self.method, *where)
+
+
+def require_metric(stored: Definition, mine: Metric) -> None:
+    """A Python function may have a new name. Its distances show whether it is the same."""
+    may_be_renamed = stored.traits.is_python_function and mine.is_python_function
+    if stored.geometry != mine.geometry or (stored.metric_name != mine.name and not may_be_renamed):
+        geometry = f' with the geometry "{stored.geometry}"' if stored.geometry else ""
+        raise InputError(
+            f'"{stored.name}" was made for {stored.metric_name}{geometry}: '
+            "use that, or drop the index and create it again."
+        )
 
 
 def require_name(name: str) -> None:

@@ -1,70 +1,99 @@
-"""The SQL names that follow from an index's description: what templates know as `ix`."""
+"""The SQL names that follow from an index's description. Templates know them as `ix`."""
 
 from typing import NamedTuple
 
 from fmindex.store import templates
 from fmindex.store.definitions.columns import Column, Source
-from fmindex.store.templates import blank, blank_name
 from fmindex.store.templates import name as quote
+
+DEFAULT_COLLATION = ' COLLATE "default"'
 
 
 class ColumnNames(NamedTuple):
-    """Every string here is SQL. `index/offline.sql` works out the same where there is no connection."""
+    """Every string here is SQL. Where there is no connection, `index/offline.sql` works them out."""
 
     alias: str
     name: str
+    name_as_literal: str
     type: str
     type_schema: str
+    to_base_type: str  # a cast, if the column's type is a domain
     equals: str
     collate: str
+    default_collation: str
     python_type: str
     vector_type: str
-    members_type: str
     to_array: str
+    members_type: str
+    members_collation: str
     is_array: str
+    is_citext: str
     is_pgvector: str
     is_single: str
     length: str
+    follows_settings: bool = False
+
+
+TABLE_FIELDS = ColumnNames._fields[1:-1]  # those that only the table can tell
 
 
 class Names(NamedTuple):
+    """Unless it `is_described`, the table and the columns' TABLE_FIELDS are placeholders."""
+
     index_name: str
     table: str
     value: ColumnNames
     keys: list[ColumnNames]
+    is_described: bool
 
     @property
     def name(self) -> str:
         return templates.literal(self.index_name)
 
-    @property
-    def log(self) -> str:
-        return f"fmindex_private.{self.local('log')}"
+    def local(self, words: str) -> str:
+        """The name of an internal object. `shared/owners.sql` says why it cannot collide with another."""
+        return quote(f"{self.index_name}${words}")
 
-    def local(self, suffix: str) -> str:
-        return quote(f"{self.index_name}_{suffix}")
+    def qualified(self, words: str) -> str:
+        return f"fmindex.{self.local(words)}"
 
-    def qualified(self, suffix: str) -> str:
-        return f"fmindex.{self.local(suffix)}"
+    def regclass(self, words: str) -> str:
+        name = templates.name_as_text("fmindex", f"{self.index_name}${words}")
+        return f"CAST({templates.literal(name)} AS regclass)"
+
+    def public(self, word: str) -> str:
+        return quote("fmindex", f"{self.index_name}_{word}")
 
     def trigger(self, event: str) -> str:
         return quote(f"fmindex_{self.index_name}_{event}")
 
+    @property
+    def unlogged_setting(self) -> str:
+        """The name of a setting that counts the rows which the running statement has yet to log."""
+        return f"concat('fmindex.unlogged_', {self.regclass('pending')}::oid)"
+
+    @property
+    def unlogged_rows(self) -> str:
+        return f"coalesce(nullif(current_setting({self.unlogged_setting}, true), ''), '0')::bigint"
+
 
 def of_source(index: str, source: Source) -> Names:
     value, *keys = map(_of_column, _aliases(len(source.keys)), source.columns, strict=True)
-    return Names(index, quote(source.schema, source.table), value, keys)
+    return Names(index, quote(source.schema, source.table), value, keys, is_described=True)
 
 
-def with_blanks(index: str, width: int) -> Names:
-    """For a table that has not been looked at, whose key has `width` columns."""
-    value, *keys = (
-        ColumnNames(alias, *(blank(f"{alias}.{field}") for field in ColumnNames._fields[1:]))._replace(
-            name=blank_name(f"{alias}.name")
-        )
-        for alias in _aliases(width)
-    )
-    return Names(index, blank("table"), value, keys)
+def undescribed(index: str, width: int) -> Names:
+    """For a table that has not been looked at, whose key has `width` columns.
+
+    A placeholder is its number between two NULs, which no SQL holds. The table is the first.
+    """
+    columns = []
+    for place, alias in enumerate(_aliases(width)):
+        first = 2 + place * len(TABLE_FIELDS)
+        fields = {field: f"\0{number}\0" for number, field in enumerate(TABLE_FIELDS, first)}
+        fields["name"] = f'U&"{fields["name"]}"'
+        columns.append(ColumnNames(alias, **fields, follows_settings=False))
+    return Names(index, "\0" + "1" + "\0", columns[0], columns[1:], is_described=False)
 
 
 def _aliases(width: int) -> list[str]:
@@ -74,20 +103,26 @@ def _aliases(width: int) -> list[str]:
 def _of_column(alias: str, column: Column) -> ColumnNames:
     kind = column.type
     type_name = quote(kind.type_schema, kind.type_name)
-    collation = (kind.collation_schema, kind.collation_name)
+    has_collation = kind.collation_name is not None
     return ColumnNames(
         alias=alias,
         name=quote(column.name),
+        name_as_literal=templates.literal(column.name),
         type=type_name,
         type_schema=quote(kind.type_schema),
+        to_base_type=f"::{type_name}" if kind.is_domain else "",
         equals=f"OPERATOR({quote(kind.equals_schema)}.=)",
-        collate=f" COLLATE {quote(*collation)}" if kind.collation_name else "",
+        collate=f" COLLATE {quote(kind.collation_schema, kind.collation_name)}" if has_collation else "",
+        default_collation=DEFAULT_COLLATION if has_collation else "",
         python_type="float8[]" if kind.is_floats else "float8" if kind.is_single else type_name,
         vector_type=type_name if kind.is_pgvector else "float8[]",
         to_array="::real[]" if kind.is_pgvector else "",
         members_type="text[]" if kind.is_array else "varbit",
+        members_collation=DEFAULT_COLLATION if kind.is_array else "",
         is_array=str(kind.is_array).lower(),
+        is_citext=str(kind.is_citext).lower(),
         is_pgvector=str(kind.is_pgvector).lower(),
         is_single=str(kind.is_single).lower(),
         length=str(int(kind.length)) if kind.length else "NULL::int",
+        follows_settings=kind.follows_settings,
     )

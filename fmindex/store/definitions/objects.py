@@ -6,7 +6,7 @@ from collections.abc import Callable
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from fmindex.errors import BusyError, InputError
+from fmindex.errors import BusyError, InputError, ServerError
 from fmindex.store import templates
 from fmindex.store.definitions import catalog, schema, source
 from fmindex.store.definitions.columns import Source
@@ -16,10 +16,9 @@ from fmindex.store.session import atomic, lock_timeout, run, run_script, sqlstat
 
 def create(connection: Connection, declared: Declaration) -> None:
     with atomic(connection):
-        if not schema.is_installed(connection):
-            schema.upgrade(connection)
+        schema.require_installed(connection)
         definition = source.describe(connection, declared)
-        schema.lock_schema(connection)
+        schema.lock_to_create(connection)
         if catalog.entries(connection, definition.name):
             raise InputError(
                 f'The index "{definition.name}" exists: reindex it, drop it, or pick another name.'
@@ -31,27 +30,35 @@ def create(connection: Connection, declared: Declaration) -> None:
 
 def drop(connection: Connection, name: str) -> None:
     with atomic(connection):
-        definition = catalog.entry(connection, name).definition
-        lock(connection, definition)
+        entry = _own_entry(connection, name)
+        if entry.has_present_format:
+            lock(connection, entry.definition)
         schema.lock_schema(connection)
-        script = definition.sql("index/remove.sql").everything()
-        without_queueing(connection, f'"{definition.source.table}"', lambda: run_script(connection, script))
+        script = entry.definition.sql("index/remove.sql").everything()
+        table = f'"{entry.definition.source.table}"'
+        without_queueing(connection, table, lambda: run_script(connection, script))
 
 
-def upgrade(connection: Connection) -> None:
-    """Bring the shared schema, and each index's functions, up to this release."""
+def upgrade(connection: Connection, name: str) -> None:
+    """Bring an index up to this release. If its format is an earlier one, it scans until a reindex."""
     with atomic(connection):
-        schema.upgrade(connection)
-        for entry in catalog.entries(connection):
-            run_script(connection, _functions(entry.definition))
+        schema.lock_schema(connection)
+        entry = _own_entry(connection, name)
+        definition = entry.definition
+        if entry.has_present_format:
+            _define_functions(connection, definition, drop_first=True)
+        else:
+            schema.lock_to_create(connection)
+            table = f'"{definition.source.table}"'
+            without_queueing(connection, table, lambda: _convert(connection, definition))
+        catalog.write_functions(connection, name, _digest(definition))
+        _follow_table(connection, definition)
 
 
 def lock(connection: Connection, definition: Definition) -> None:
     """Keep other jobs off this index. Readers and writers pass. Unlike a SELECT, it takes no snapshot."""
-    run(
-        connection,
-        templates.fixed("source.sql").lock(definition.names.qualified("pivot"), "SHARE UPDATE EXCLUSIVE"),
-    )
+    pivots = definition.names.qualified("pivot")
+    run(connection, templates.fixed("source.sql").lock(pivots, "SHARE UPDATE EXCLUSIVE"))
 
 
 def clear(connection: Connection, definition: Definition) -> None:
@@ -59,44 +66,65 @@ def clear(connection: Connection, definition: Definition) -> None:
     run_script(connection, definition.sql("index/remove.sql").contents())
 
 
-def is_wired(connection: Connection, entry: catalog.Entry) -> bool:
+def has_triggers(connection: Connection, entry: catalog.Entry) -> bool:
     tables = source.watched(connection, entry.definition)
-    return entry.attached and all(table.belongs and table.wired for table in tables)
+    return entry.attached and all(table.belongs and table.has_triggers for table in tables)
 
 
 def is_current(connection: Connection, entry: catalog.Entry) -> bool:
     """Whether the table is as the index last saw it, with its triggers."""
-    return source.describe_again(connection, entry.definition) == entry.definition and is_wired(
-        connection, entry
-    )
+    is_unchanged = source.describe_again(connection, entry.definition) == entry.definition
+    return is_unchanged and has_triggers(connection, entry)
 
 
 def attach(connection: Connection, name: str, wait: bool) -> Definition | None:
-    """Catch up with whatever has happened to the table. None if it is gone."""
-    definition = catalog.entry(connection, name).definition
-    (lock if wait else _lock_unless_busy)(connection, definition)
+    """Catch up with whatever has happened to the table, or to this package. None if the table is gone."""
+    entry = _own_entry(connection, name)
+    if not entry.has_present_format:
+        upgrade(connection, name)
+    (lock if wait else _lock_unless_busy)(connection, entry.definition)
+    catalog.require_unsubscribed(connection, name)
     entry = catalog.entry(connection, name)
-    old = entry.definition
-    new = source.describe_again(connection, old)
-    if new is None:
-        clear(connection, old)
+    definition = source.describe_again(connection, entry.definition)
+    if definition is None:
+        clear(connection, entry.definition)
         return None
-    rewire = _differ(old, new, "number") or not is_wired(connection, entry._replace(definition=new))
-    if new == old and not rewire and entry.functions == _digest(_functions(new)):
-        return new
+    _mend(connection, entry, definition)
+    _follow_table(connection, definition)
+    return definition
+
+
+def _mend(connection: Connection, entry: catalog.Entry, new: Definition) -> None:
+    old = entry.definition
+    needs_triggers = _differ(old, new, "number") or not has_triggers(
+        connection, entry._replace(definition=new)
+    )
+    has_other_functions = entry.functions != _digest(old)
+    if new == old and not needs_triggers and not has_other_functions:
+        return
 
     schema.lock_schema(connection)
     remove = old.sql("index/remove.sql")
     if _differ(old, new, "type"):
         _on_table(connection, new.source, lambda: _make(connection, new, first=remove.everything()))
-        return new
-    if _differ(old, new, "name"):
-        run_script(connection, remove.public())
-    if rewire:
+        return
+    if _key_names(old) != _key_names(new):  # they name the public functions' results
+        run_script(connection, remove.public_functions())
+    _define_functions(connection, new, drop_first=has_other_functions)
+    if needs_triggers:
         clear(connection, old)
         _on_table(connection, new.source, lambda: _add_triggers(connection, new))
-    _define_functions(connection, new)
-    return new
+    catalog.write(connection, new, _digest(new))
+
+
+def _own_entry(connection: Connection, name: str) -> catalog.Entry:
+    entry = catalog.entry(connection, name)
+    if entry.other_owner:
+        raise ServerError(
+            f'The index "{name}" belongs to the role "{entry.other_owner}": use it, or a member of it. '
+            "If its table has a new owner, one reindex by a member of both roles hands the index over."
+        )
+    return entry
 
 
 def _lock_unless_busy(connection: Connection, definition: Definition) -> None:
@@ -114,8 +142,19 @@ def _lock_unless_busy(connection: Connection, definition: Definition) -> None:
 
 def _make(connection: Connection, definition: Definition, first: str = "") -> None:
     run_script(connection, first + definition.render("index/tables.sql"))
+    _define_functions(connection, definition, drop_first=False)
     _add_triggers(connection, definition)
-    _define_functions(connection, definition)
+    catalog.write(connection, definition, _digest(definition))
+    catalog.follow_table(connection, definition.name)
+
+
+def _convert(connection: Connection, definition: Definition) -> None:
+    """Make an index of an earlier format anew. Its public functions are replaced in place."""
+    run_script(connection, definition.render("index/tables.sql"))
+    _define_functions(connection, definition, drop_first=False)
+    if located := source.describe_again(connection, definition):
+        run_script(connection, located.sql("index/triggers.sql").add())
+    run_script(connection, definition.sql("index/remove.sql").earlier_format())
 
 
 def _add_triggers(connection: Connection, definition: Definition) -> None:
@@ -123,14 +162,15 @@ def _add_triggers(connection: Connection, definition: Definition) -> None:
     run_script(connection, definition.sql("index/triggers.sql").add())
 
 
-def _define_functions(connection: Connection, definition: Definition) -> None:
-    functions = _functions(definition)
-    run_script(connection, functions)
-    catalog.write(connection, definition, _digest(functions))
+def _define_functions(connection: Connection, definition: Definition, drop_first: bool) -> None:
+    """Dropping is kept for when the code has changed, since a search that is under way may fail by it."""
+    dropping = definition.sql("index/remove.sql").internal_functions() if drop_first else ""
+    run_script(connection, dropping + definition.render("index/functions.sql"))
 
 
-def _functions(definition: Definition) -> str:
-    return definition.render("index/functions.sql")
+def _follow_table(connection: Connection, definition: Definition) -> None:
+    index = f'the tables of "{definition.name}"'
+    without_queueing(connection, index, lambda: catalog.follow_table(connection, definition.name))
 
 
 def _on_table(connection: Connection, table: Source, work: Callable[[], None]) -> None:
@@ -145,5 +185,9 @@ def _differ(old: Definition, new: Definition, field: str) -> bool:
     return any(getattr(a, field) != getattr(b, field) for a, b in pairs)
 
 
-def _digest(functions: str) -> str:
-    return hashlib.sha256(functions.encode()).hexdigest()
+def _key_names(definition: Definition) -> list[str]:
+    return [key.name for key in definition.source.keys]
+
+
+def _digest(definition: Definition) -> str:
+    return hashlib.sha256(definition.render("index/functions.sql").encode()).hexdigest()

@@ -1,5 +1,6 @@
 """SQL for those who apply it by hand. It is written with no connection, so the server looks at the table."""
 
+import re
 from dataclasses import asdict
 
 from fmindex.store import templates
@@ -9,10 +10,12 @@ from fmindex.store.definitions.definition import Declaration
 
 def create(declared: Declaration) -> str:
     """To run after `schema.upgrade_script`."""
+    sql = declared.sql("index/offline.sql")
     entry = asdict(declared) | {"metric": declared.metric_name, "functions": ""}
-    return declared.render("index/offline.sql", declared=declared, entry=entry)
+    for_format = re.sub(r"\0(\d+)\0", r"%\1$s", sql.statements(declared, entry).replace("%", "%%"))
+    return str(sql.create(declared, for_format, names.TABLE_FIELDS))
 
 
 def drop(name: str) -> str:
-    everything = templates.macros("index/remove.sql", ix=names.with_blanks(name, 1)).everything()
+    everything = templates.macros("index/remove.sql", ix=names.undescribed(name, 1)).everything()
     return str(templates.fixed("database.sql").script(everything))

@@ -1,5 +1,6 @@
 """Installing and upgrading the schema that all indexes share."""
 
+import re
 from importlib.resources import files
 from io import StringIO
 from typing import Any
@@ -10,7 +11,7 @@ from fmindex.errors import ServerError
 from fmindex.store import templates
 from fmindex.store.session import run, run_script
 
-REVISION = "0001"  # the last one in migrations/, stated here so that a search need not load Alembic
+REVISION = "0002"  # the last one in migrations/, stated here so that a search need not load Alembic
 VERSION_TABLE = "schema_version"  # not Alembic's usual name, which could shadow the user's
 
 
@@ -27,22 +28,35 @@ def is_installed(connection: Connection) -> bool:
     return True
 
 
+def require_installed(connection: Connection) -> None:
+    if not is_installed(connection):
+        run(connection, upgrade_script(always=False))
+
+
 def lock_schema(connection: Connection) -> None:
-    """Check that the caller may define things here, and wait for any other who is doing so."""
+    """Wait for any other session that is defining things here."""
     run_script(connection, templates.fixed("install.sql").lock_schema())
 
 
-def upgrade_script() -> str:
-    """Applies the revisions that are missing, and defines the shared functions anew."""
+def lock_to_create(connection: Connection) -> None:
+    """The same, and check that the caller may make new tables here, and that they would harm nothing."""
+    sql = templates.fixed("install.sql")
+    run_script(connection, sql.lock_schema() + sql.require_unpublished() + sql.require_right_to_create())
+
+
+def upgrade_script(always: bool) -> str:
+    """Applies the revisions that are missing, and then, or `always`, defines the shared functions anew."""
     from alembic.script import ScriptDirectory
 
     scripts = ScriptDirectory(str(files("fmindex.migrations")))
     steps = [(script.down_revision, _as_sql(scripts, script)) for script in scripts.walk_revisions()]
-    return str(templates.fixed("install.sql").upgrade(reversed(steps), REVISION))
+    shared = templates.render("shared/all.sql")
+    names = sorted(set(re.findall(r"CREATE OR REPLACE (?:FUNCTION|AGGREGATE) fmindex\.(\w+)", shared)))
+    return str(templates.fixed("install.sql").upgrade(reversed(steps), REVISION, shared, names, always))
 
 
 def upgrade(connection: Connection) -> None:
-    run(connection, upgrade_script())
+    run(connection, upgrade_script(always=True))
 
 
 def _as_sql(scripts: Any, script: Any) -> str:

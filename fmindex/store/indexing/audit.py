@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from fmindex.store import binary
+from fmindex.store import binary, values
 from fmindex.store.copy import copy_out, in_batches
 from fmindex.store.definitions.definition import Definition
-from fmindex.store.indexing import reader
 
 
 class Audited(NamedTuple):
@@ -22,7 +21,7 @@ class Audited(NamedTuple):
 
 def batches(connection: Connection, definition: Definition, size: int) -> Generator[list[Audited]]:
     """The rows whose value is not NULL."""
-    decode = reader.decoder(connection, definition)
+    decode = values.decoder(connection, definition)
     rows = copy_out(connection, definition.sql("index/reading.sql").audit())
     for batch in in_batches(rows, size):
         yield [_audited(decode(value), rest) for value, rest in batch if value is not None]

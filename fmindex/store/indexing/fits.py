@@ -1,6 +1,7 @@
 """Storing and loading a fitted mapping, with its pivot rows."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import NamedTuple
 
 from sqlalchemy import Connection
@@ -9,6 +10,7 @@ from fmindex.metrics.base import Fit, Fitting
 from fmindex.store import binary
 from fmindex.store.definitions.definition import Definition
 from fmindex.store.indexing.reader import Sampled
+from fmindex.store.searching import selects
 from fmindex.store.session import run
 from fmindex.store.values import as_text, decoder
 
@@ -28,19 +30,26 @@ def save(connection: Connection, definition: Definition, fitting: Fitting, sampl
             shape=list(numbers.shape),
             numbers=as_text(numbers.ravel()),
         )
-    run(connection, sql.slice_axes())
+    if statement := sql.slice_axes().strip():
+        run(connection, statement)
     for number, pivot in enumerate(fitting.pivots):
         run(connection, sql.save_pivot(), number=number, part=sample[pivot].part, place=sample[pivot].place)
 
 
+def present_id(connection: Connection, definition: Definition) -> str | None:
+    return connection.execute(selects.rendered(definition, "index/statements.sql", "fit_id")).scalar()
+
+
 def load(connection: Connection, definition: Definition) -> StoredFit | None:
-    """None if there is no mapping, or none that this caller may see."""
-    rows = run(connection, definition.sql("index/calls.sql").fit()).all()
+    """None if there is no mapping, none that this caller may see, or one with other fields than today's."""
+    rows = run(connection, definition.sql("index/statements.sql").fit()).all()
     if not rows or rows[0].id is None:
         return None
     parameters = {
         row.name: binary.vector(row.numbers).astype(float).reshape(row.shape)[()] for row in rows if row.name
     }
-    pivots = [decoder(definition)(row.value) for row in rows if not row.name]
+    pivots = [decoder(connection, definition)(row.value) for row in rows if not row.name]
+    if not parameters.keys() >= {field.name for field in fields(definition.traits.mapping)}:
+        return None
     mapping = definition.traits.mapping.from_parameters(parameters)
     return StoredFit(rows[0].id, Fit(rows[0].method, mapping, pivots))

@@ -1,16 +1,14 @@
 """Streaming the user's rows out by binary COPY."""
 
 import json
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple
 
-from psycopg.adapt import Transformer
-from psycopg.pq import Format
 from sqlalchemy import Connection
 
 from fmindex.mapping.base import Images
 from fmindex.store import binary, values
-from fmindex.store.copy import copy_out, driver, in_batches
+from fmindex.store.copy import copy_out, in_batches
 from fmindex.store.definitions.definition import Definition
 from fmindex.store.layout import Layout
 from fmindex.store.sharing import Range
@@ -40,7 +38,7 @@ def sample(
 ) -> tuple[list[Any], list[Sampled]]:
     """About `size` of the `filled` values that are not NULL, or fewer if they are large."""
     sql = definition.sql("index/reading.sql").sample(min(100.0, 100 * size / max(filled, 1)))
-    decode = decoder(connection, definition)
+    decode = values.decoder(connection, definition)
     found: list[Any] = []
     rows: list[Sampled] = []
     taken = 0
@@ -55,7 +53,7 @@ def sample(
 def batches(
     connection: Connection, definition: Definition, pending_only: bool, size: int, keys: Range | None = None
 ) -> Generator[Batch]:
-    decode = decoder(connection, definition)
+    decode = values.decoder(connection, definition)
     for rows in in_batches(
         copy_out(connection, definition.sql("index/reading.sql").rows(pending_only, keys)), size
     ):
@@ -76,14 +74,3 @@ def images(
         ):
             cubes = b"".join(array[binary.ARRAY_HEADER :] for array, _ in rows if array)
             yield [key for _, key in rows], binary.images(cubes, layout)
-
-
-def decoder(connection: Connection, definition: Definition) -> Callable[[bytes], Any]:
-    decode = values.decoder(definition)
-    if definition.traits.reads != "any":
-        return decode
-    with driver(connection).cursor() as cursor:
-        cursor.execute(definition.sql("index/reading.sql").python_type().encode(), prepare=False)
-        assert cursor.description is not None
-        load = Transformer(driver(connection)).get_loader(cursor.description[0].type_code, Format.TEXT).load
-    return lambda text: decode(load(text))

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from fmindex.mapping.base import Floats, Images
 from fmindex.mapping.leaves import leaf_order
-from fmindex.store import binary, templates
+from fmindex.store import binary
 from fmindex.store.copy import copying
 from fmindex.store.definitions.definition import Definition
 from fmindex.store.layout import Layout
@@ -35,8 +35,7 @@ class SegmentWriter(ExitStack):
         self._definition = definition
         self._first_id = last_id + 1
         self._sql = definition.sql("index/segments.sql")
-        leaf = templates.name_as_text("fmindex", f"{definition.name}_leaf")
-        self._cube: int = run(connection, self._sql.head_type(), leaf=leaf).scalar_one()
+        self._cube: int = run(connection, self._sql.head_type()).scalar_one()
         self._files = {table: self.enter_context(TemporaryFile()) for table in TABLES}  # noqa: SIM115
         self._keys: list[bytes] = []
         self._held: list[Images] = []

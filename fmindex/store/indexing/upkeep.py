@@ -23,7 +23,7 @@ class Due(NamedTuple):
     changed_rows: int
     unmeasured_rows: int
     fitted_pruning: float
-    rewired: bool
+    missed_writes: bool
     rewritten: bool
     pivot_changed: bool
     image_changed: bool
@@ -101,7 +101,7 @@ def attach(engine: Engine, name: str, wait: bool) -> Definition | None:
     with transaction(engine) as connection:
         set_up(connection)
         if definition := objects.attach(connection, name, wait):
-            require_all_rows(connection)
+            require_all_rows(connection, definition)
             run_script(connection, definition.sql("index/upkeep.sql").take_in_parts())
         return definition
 
@@ -117,8 +117,9 @@ def snapshot(engine: Engine, definition: Definition) -> Iterator[Upkeep]:
         objects.lock(connection, definition)
         run(connection, templates.fixed("source.sql").lock(definition.names.table, "ACCESS SHARE"))
         set_up(connection)
-        require_all_rows(connection)
+        require_all_rows(connection, definition)
         entry = catalog.entry(connection, definition.name)
-        if entry.definition != definition or not objects.is_wired(connection, entry):
+        if entry.definition != definition or not objects.has_triggers(connection, entry):
             raise ServerError(f'The table of "{definition.name}" was altered just now: run reindex again.')
         yield Upkeep(connection, definition)
+        require_all_rows(connection, definition)  # a role can lose BYPASSRLS whatever is locked

@@ -1,7 +1,7 @@
-"""Searches as SQLAlchemy statements, which is how a caller's condition gets into them."""
+"""Requests, and the SQLAlchemy statements by which a caller's condition gets into a search."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from sqlalchemy import (
     ColumnClause,
     ColumnElement,
     FromClause,
+    Result,
     Select,
     Subquery,
     TableClause,
@@ -23,18 +24,16 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.sql import visitors
-from sqlalchemy.types import Double, NullType, TypeEngine
+from sqlalchemy.types import Double, NullType
 
 from fmindex.errors import InputError
-from fmindex.store import templates
 from fmindex.store.definitions.definition import Declaration, Definition
 from fmindex.store.values import as_text
 
 type Condition = ColumnElement[bool] | TextClause
-type AnySelect = "Select[*tuple[Any, ...]]"
+type AnySelect = Select[*tuple[Any, ...]]
+type AnyResult = Result[*tuple[Any, ...]]
 type Parameters = dict[str, Any]
-
-KNOWN_TYPES: dict[str, TypeEngine[Any]] = {"distance": Double(), "report": JSONB()}
 
 
 class Page(NamedTuple):
@@ -45,21 +44,22 @@ class Page(NamedTuple):
 
 
 class Request(NamedTuple):
-    """One search, with a radius or with k. `kept` selects the value and the key of the rows that count."""
+    """One search, with a radius or with k."""
 
     query: Any
     radius: float | None
     k: int | None
-    kept: AnySelect | None = None
-    after: Page | None = None
-    expected: str | None = None
+    filtered_rows: AnySelect | None = None  # the value and the key of the rows that count, if not all do
+    after: Page | None = None  # this needs `filtered_rows`
+    expected: str | None = None  # see `expected`
     exact: bool = True
     explaining: bool = False
+    execute: Callable[..., AnyResult] | None = None  # runs `filtered_rows`, if the connection should not
 
 
-def kept(columns: Sequence[Any], tables: Sequence[Any], where: Condition | None) -> AnySelect:
+def filtered_rows(columns: Sequence[Any], tables: Sequence[Any], where: Condition | None) -> AnySelect:
     """`columns` are the value's and those of the key, from `tables`. Other tables must not multiply rows."""
-    names = ["value", *_keys(len(columns) - 1)]
+    names = ["value", *key_aliases(len(columns) - 1)]
     rows: AnySelect = select(*(own.label(name) for name, own in zip(names, columns, strict=True)))
     if where is None:
         return rows
@@ -68,75 +68,89 @@ def kept(columns: Sequence[Any], tables: Sequence[Any], where: Condition | None)
     return rows.where(exists().where(where).correlate_except(*others) if others else where)
 
 
-def kept_of_table(definition: Definition, where: Condition | None) -> AnySelect:
+def filtered_rows_of_table(definition: Definition, where: Condition | None) -> AnySelect:
     """The condition may be on a Table or a model of the caller's own, which must then be what is read."""
-    source = definition.source
+    source, names = definition.source, definition.names
     tables = (
         element.table
         for element in (() if where is None else visitors.iterate(_checked(where)))
         if isinstance(element, ColumnClause) and isinstance(element.table, TableClause)
     )
     own = next((it for it in tables if it.name == source.table and it.schema in (None, source.schema)), None)
-    names = (templates.name(source.schema, source.table, part.name) for part in source.columns)
-    rows = kept([*map(literal_column, names)], [own], where)
-    return rows.select_from(text(definition.names.table) if own is None else own)
+    columns = (f"{names.table}.{part.name}{part.to_base_type}" for part in (names.value, *names.keys))
+    rows = filtered_rows([*map(literal_column, columns)], [own], where)
+    return rows.select_from(text(names.table) if own is None else own)
 
 
 def expected(declared: Declaration) -> str:
-    """What the caller takes the index to be on. The server refuses a search if it is on something else."""
-    return json.dumps([declared.table, declared.column, *declared.key])
+    """What the caller takes the index to be. The server refuses a search if it is something else."""
+    return json.dumps([declared.metric_name, declared.table, declared.column, *declared.key])
 
 
-def parameters(declared: Declaration, request: Request) -> Parameters:
-    return {
-        "metric": declared.metric_name,
+def parameters(request: Request, definition_token: str | None) -> Parameters:
+    """Those of `matches` in index/statements.sql. A search of filtered rows is always exact."""
+    values = {
         "expected": request.expected,
+        "definition_token": definition_token,
         "query": as_text(request.query),
         "radius": request.radius,
         "k": request.k,
-        "exact": request.exact,
         "explaining": request.explaining,
     }
+    if request.filtered_rows is None:
+        values["exact"] = request.exact
+    if request.after:
+        values["after"] = request.after.distance
+    return values
 
 
-def found(declared: Declaration, request: Request, fetched: bool = False) -> Subquery:
-    """The matches, in no order: k1, k2 and so on, distance, and in a row of its own any report.
-
-    If all are to be `fetched`, they stop just past the limit.
-    """
-    values = parameters(declared, request)
-    if request.kept is None:
-        sql = rendered(declared, "index/calls.sql", "search", fetched)
-    else:
-        sql = rendered(
-            declared, "index/kept.sql", "search", request.k is not None, request.after is not None, fetched
-        )
-        del values["exact"]  # such a search is exact anyway
-        values |= {"after": request.after.distance} if request.after else {}
-    return subquery(sql, values, len(declared.key), ("distance", "report"), request)
+def matches(declared: Declaration, request: Request) -> Subquery:
+    """The matches in no order, as k1, k2 and so on and `distance`. Any `report` has a row of its own."""
+    sql = rendered(declared, "index/statements.sql", "matches", *shape(request))
+    columns = [
+        *untyped_columns(*key_aliases(len(declared.key))),
+        column("distance", Double()),
+        column("report", JSONB()),
+    ]
+    return with_filtered_rows(sql, parameters(request, None), columns, request).subquery()
 
 
-def subquery(
-    sql: TextClause, values: Parameters, width: int, names: tuple[str, ...], request: Request
-) -> Subquery:
-    """Its parameters are its own, so that one statement can hold several."""
-    keys = _keys(width)
-    kept, after = request.kept, request.after
-    types: dict[str, TypeEngine[Any]] = {}
-    if kept is not None and after is not None:
-        values = values | {f"after_{key}": value for key, value in zip(keys, after.key, strict=True)}
-        types = {f"after_{key}": own.type for key, own in zip(keys, kept.selected_columns[1:], strict=True)}
-    binds = (bindparam(name, value, _type(types.get(name)), unique=True) for name, value in values.items())
-    columns: list[Any] = [column(name, KNOWN_TYPES.get(name)) for name in (*keys, *names)]
-    rows = _Written(sql.bindparams(*binds), columns).subquery()
-    if kept is None:
-        return rows
-    return select(rows).add_cte(kept.cte("kept", nesting=True).prefix_with("NOT MATERIALIZED")).subquery()
+def shape(request: Request) -> tuple[bool, bool, bool]:
+    """Whether a request is filtered, is for the nearest rows, and is paged. Each shape has its own SQL."""
+    return request.filtered_rows is not None, request.k is not None, request.after is not None
+
+
+def with_filtered_rows(
+    sql: TextClause, values: Parameters, columns: Sequence[ColumnClause[Any]], request: Request
+) -> AnySelect:
+    """The SQL, with the request's rows and page. Its parameters are its own, so several can be joined."""
+    rows, after = request.filtered_rows, request.after
+    binds = [bindparam(name, value, AsItIs(), unique=True) for name, value in values.items()]
+    if rows is not None and after is not None:
+        for key, value in zip(rows.selected_columns[1:], after.key, strict=True):
+            kind = AsItIs() if isinstance(key.type, NullType) else key.type
+            binds.append(bindparam(f"after_{key.name}", value, kind, unique=True))
+    statement: AnySelect = select(as_subquery(sql.bindparams(*binds), columns))
+    if rows is None:
+        return statement
+    return statement.add_cte(rows.cte("filtered_rows", nesting=True).prefix_with("NOT MATERIALIZED"))
+
+
+def as_subquery(sql: TextClause, columns: Sequence[ColumnClause[Any]]) -> Subquery:
+    return _Written(sql, list(columns)).subquery()
 
 
 @lru_cache(1024)
 def rendered(described: Declaration | Definition, template: str, macro: str, *options: bool) -> TextClause:
     return text(getattr(described.sql(template), macro)(*options))
+
+
+def untyped_columns(*names: str) -> list[ColumnClause[Any]]:
+    return [column(name) for name in names]
+
+
+def key_aliases(width: int) -> list[str]:
+    return [f"k{number}" for number in range(1, width + 1)]
 
 
 class _Written(TextualSelect):
@@ -153,14 +167,6 @@ class AsItIs(NullType):
 
     def coerce_compared_value(self, op: Any, value: Any) -> AsItIs:
         return self
-
-
-def _type(known: TypeEngine[Any] | None) -> TypeEngine[Any]:
-    return AsItIs() if known is None or isinstance(known, NullType) else known
-
-
-def _keys(width: int) -> list[str]:
-    return [f"k{number}" for number in range(1, width + 1)]
 
 
 def _checked(where: Any) -> Any:

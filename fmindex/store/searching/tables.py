@@ -6,10 +6,9 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, text
 
 from fmindex.errors import InputError
-from fmindex.store import binary
+from fmindex.store import binary, values
 from fmindex.store.definitions.definition import Definition
-from fmindex.store.searching.calls import streamed
-from fmindex.store.session import run
+from fmindex.store.session import run, streamed
 from fmindex.store.sharing import Range
 
 
@@ -17,7 +16,7 @@ class Row(NamedTuple):
     side: int  # which of the tables it is from
     rank: int  # by key, in the server's order
     key: Any
-    value: Any  # as `for_python` selects it
+    value: Any  # as `value_for_python` selects it
     cubes: bytes | None  # its head and its image
 
 
@@ -41,16 +40,16 @@ def rows(
         parts.append(
             sql.rows(source, side, before, after, fit is not None and index == indexes[0], ranges[side])
         )
-    places = [slice(0, len(keys[0])), slice(len(keys[0]), None)]
+    key_of = [values.key_decoder(index, 4 + side * len(keys[0])) for side, index in enumerate(indexes)]
     with streamed(connection, text(" UNION ALL ".join(parts)), {"fit": fit}) as result:
-        for side, rank, value, image, *all_keys in result:
+        for row in result:
+            side, rank, value, image = row[:4]
             if value is not None:
-                key = all_keys[places[side]]
-                cubes = image and bytes.fromhex(image)[binary.ARRAY_HEADER :]
-                yield Row(side, rank, key[0] if len(key) == 1 else tuple(key), value, cubes)
+                yield Row(side, rank, key_of[side](row), value, image and image[binary.ARRAY_HEADER :])
 
 
 def labels(connection: Connection, index: Definition, column: str) -> dict[Any, str]:
     """A column as text, by key."""
     found = run(connection, index.sql("index/rows.sql").labels(column))
-    return {row[1] if len(row) == 2 else row[1:]: row[0] or "" for row in found}
+    key_of = values.key_decoder(index, start=1)
+    return {key_of(row): row[0] or "" for row in found}

@@ -1,9 +1,9 @@
 {% macro read() %}
 SELECT e.name, e.metric, e.geometry, e.method, e.table_schema, e.table_name, e.column_names, e.column_numbers,
-       e.column_types::text,
-       {# A user's SQL function takes ours along when it is dropped. #}
+       e.column_types::text, e.format, fmindex.definition_token(e.name) AS token,
+       -- A user's SQL function takes ours along when it is dropped.
        CASE WHEN e.metric NOT LIKE 'sql:%' OR EXISTS (
-           SELECT FROM pg_proc p WHERE p.proname = e.name || '_call' AND p.pronamespace = 'fmindex'::regnamespace
+           SELECT FROM pg_proc p WHERE p.proname = e.name || '$call' AND p.pronamespace = 'fmindex'::regnamespace
        ) THEN e.functions END AS functions,
        (SELECT col_description(a.attrelid, a.attnum) FROM pg_attribute a
         WHERE a.attrelid = e.relation AND a.attname = e.column_names[1]::name) AS comment,
@@ -11,21 +11,36 @@ SELECT e.name, e.metric, e.geometry, e.method, e.table_schema, e.table_name, e.c
            SELECT FROM pg_trigger t JOIN pg_class c ON c.oid = t.tgrelid
            WHERE t.oid = e.trigger AND c.oid = e.relation AND t.tgname = ANY (fmindex.trigger_names(e.name))
              AND c.oid = (fmindex.locate(e.name)).relation
-       ) AS attached
-FROM fmindex.catalog e WHERE e.name = coalesce(:name, e.name) ORDER BY e.name
+       ) AS attached,
+       -- An index of an earlier format belongs to the schema's owner.
+       (SELECT CASE WHEN NOT pg_has_role(o.id, 'USAGE') THEN pg_get_userbyid(o.id) END
+        FROM pg_namespace n, coalesce(fmindex.owner_of(e.name), n.nspowner) o (id) WHERE n.nspname = 'fmindex') AS other_owner
+FROM fmindex.entries() e WHERE e.name = coalesce(:name, e.name) ORDER BY e.name
 {% endmacro %}
 
-{# `entry` is JSON, with all of a row but `relation` and `trigger`. #}
+{# `entry` is JSON, with all of a row but `relation`, `trigger`, `format` and `token`. #}
 {% macro write(entry="CAST(CAST(:entry AS text) AS jsonb)") %}
-INSERT INTO fmindex.catalog
+{% set columns = ["table_schema", "table_name", "column_names", "column_types", "relation", "column_numbers", "trigger", "functions", "format", "token"] %}
+INSERT INTO fmindex.catalog (name, metric, geometry, method, {{ columns | join(", ") }})
 SELECT e.name, e.metric, e.geometry, e.method, e.table_schema, e.table_name, e.column_names, e.column_types,
-       t.tgrelid, e.column_numbers, t.oid, e.functions
+       t.tgrelid, e.column_numbers, t.oid, e.functions, {{ format }}, gen_random_uuid()
 FROM jsonb_populate_record(NULL::fmindex.catalog, {{ entry }}) e
 JOIN pg_trigger t ON t.tgrelid = fmindex.find_table(e.table_schema, e.table_name) AND t.tgname = (fmindex.trigger_names(e.name))[1]
-ON CONFLICT (name) DO UPDATE SET
-{% for column in ["table_schema", "table_name", "column_names", "column_types", "relation", "column_numbers", "trigger", "functions"] %}
-    {{ column }} = excluded.{{ column }}{{ "," if not loop.last }}
-{% endfor %}
+ON CONFLICT (name) DO UPDATE SET {% for column in columns %}{{ column }} = excluded.{{ column }}{{ ", " if not loop.last }}{% endfor %}
+
+{% endmacro %}
+
+{# For an index that has new functions, but is otherwise as it was, even if its table is gone. #}
+{% macro write_functions() %}
+UPDATE fmindex.catalog SET functions = :functions, format = {{ format }} WHERE name = :name
+{% endmacro %}
+
+{% macro follow_table(name=":name") %}SELECT fmindex.follow_table({{ name }}){% endmacro %}
+
+{# The subscription that writes an index's tables on this server, if there is one. #}
+{% macro subscription() %}
+SELECT s.subname FROM pg_subscription_rel r JOIN pg_subscription s ON s.oid = r.srsubid
+WHERE r.srrelid IN (SELECT t.relation FROM fmindex.tables_of(:name) t) LIMIT 1
 {% endmacro %}
 
 {% macro visible_tables() %}

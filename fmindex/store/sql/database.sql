@@ -14,29 +14,31 @@ DO $watch$ BEGIN
 END $watch$
 {% endmacro %}
 
-{% macro export_snapshot() %}SELECT pg_export_snapshot(), current_user::text, current_setting('row_security'){% endmacro %}
+{% macro export_snapshot() %}SELECT pg_export_snapshot(), current_user::text{% endmacro %}
 {% macro import_snapshot(id) %}SET TRANSACTION SNAPSHOT {{ id | literal }}{% endmacro %}
 
-{# A name, to stand between U&" and ". It cannot be taken for a quote, a dollar quote or a blank. #}
-{% macro escaped(name) -%}
-{{ "replace(" * 5 }}{{ name }}::text{% for code in [92, 34, 36, 37, 39] %}, chr({{ code }}), chr(92) || '{{ "%04x" % code }}'){% endfor %}
+{# Several statements as one. #}
+{% macro script(statements) -%}
+DO $script$ BEGIN EXECUTE $statements${{ statements }}$statements$; END $script$
 {%- endmacro %}
 
-{# Several statements as one. Their blanks are filled first: the schemas of extensions, and any that `blanks` selects. #}
-{% macro script(body, blanks="") %}
-DO $script$
-DECLARE
-    statements text := $statements${{ body }}$statements$;
-    blank record;
-BEGIN
-    FOR blank IN SELECT e.extname::text AS name, {{ escaped("n.nspname") }} AS filling
-                 FROM pg_extension e JOIN pg_namespace n ON n.oid = e.extnamespace
-                 {{ "UNION ALL " ~ blanks if blanks }} LOOP
-        statements := replace(statements, '%{' || blank.name || '}', blank.filling);
-    END LOOP;
-    EXECUTE statements;
-END $script$
-{%- endmacro %}
+{# Runs the statements of the call block with an extension's schema on the search_path. Whatever they define must be
+   bound at once, so that readers need no rights on that schema, and the extension is free to move. #}
+{% macro with_extension(name) %}
+DO $extension$ DECLARE usual text := current_setting('search_path'); BEGIN
+PERFORM set_config('search_path', format('pg_catalog, %s, pg_temp', extnamespace::regnamespace), true) FROM pg_extension WHERE extname = '{{ name }}';
+{{ caller() }}
+PERFORM set_config('search_path', usual, true);
+END $extension$;
+{% endmacro %}
+
+{# The distances from places to others, which come as latitude, longitude, latitude, longitude and so on. #}
+{% macro haversines() %}
+SELECT array_send(ARRAY(
+    SELECT coalesce(fmindex.haversine(ARRAY[p.numbers[at + 2], p.numbers[at + 3]], ARRAY[p.numbers[at], p.numbers[at + 1]]), 'NaN')
+    FROM generate_series(1, cardinality(p.numbers), 4) at
+)) FROM (SELECT CAST(CAST(:numbers AS text) AS float8[]) OFFSET 0) p (numbers)
+{% endmacro %}
 
 {% macro status() %}
 SELECT * FROM fmindex.status WHERE name = coalesce(:name, name) ORDER BY name

@@ -118,7 +118,7 @@ CREATE FUNCTION {{ own("row") }}("row" text) RETURNS float8[] STABLE RETURN {{ o
 {% endmacro %}
 
 {# What Python sends. #}
-{% macro cell() %}SELECT {{ own("cell") }}(CAST(:row AS bigint), CAST(:column AS bigint)){% endmacro %}
+{% macro cell() %}SELECT float8send({{ own("cell") }}(CAST(:row AS bigint), CAST(:column AS bigint))){% endmacro %}
 {% macro row() %}SELECT array_send({{ own("row") }}(CAST(:row AS bigint))){% endmacro %}
-{% macro sum() %}SELECT {{ own("sum") }}(CAST(CAST(:rows AS text) AS bigint[]), CAST(CAST(:columns AS text) AS bigint[])){% endmacro %}
+{% macro sum() %}SELECT float8send({{ own("sum") }}(CAST(CAST(:rows AS text) AS bigint[]), CAST(CAST(:columns AS text) AS bigint[]))){% endmacro %}
 {% macro numbers(what) %}SELECT {{ own(what ~ "_number") }}(unnest(CAST(CAST(:labels AS text) AS text[]))){% endmacro %}

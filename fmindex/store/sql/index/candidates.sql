@@ -1,93 +1,95 @@
-{# The search, for a distance that only Python can compute: Python brings the probe, and refines the rows. #}
+{# Candidates for a distance that only Python can compute. Python brings the probe, and refines the rows. #}
 {% import "index/parts.sql" as p with context %}
 
-{# `later` says whether a row's key comes after that of the last match of the page before. #}
-{% macro ranked(rows, bound="float8 '0'", paged=false) -%}
-SELECT {{ p.keys("r.#") }}, {{ p.for_python("r.value") }}, {{ bound }}, row_number() OVER (ORDER BY {{ p.keys("r.#") }}),
-       {{ "(" ~ p.keys("r.#") ~ ") > (" ~ p.keys(":after_#") ~ ")" if paged else "true" }}, NULL::jsonb
-FROM {{ rows }} r WHERE r.value IS NOT NULL
+{# Each row with its value, its lower bound, its rank by key, and whether its key comes after the page before. #}
+{% macro ranked(rows, bound="float8 '0'", is_paged=false) -%}
+SELECT {{ p.keys("r.") }}, {{ p.value_for_python("r.value") }}, {{ bound }}, row_number() OVER (ORDER BY {{ p.keys("r.") }}),
+       {{ p.is_after_page("r.") if is_paged else "true" }}, NULL::jsonb
+FROM {{ rows }} r WHERE num_nulls(r.value) = 0
 {%- endmacro %}
 
-{% macro bounded(rows, paged=false) -%}
+{# The same for the rows whose keys are in `near`. A pending row has no bound. #}
+{% macro near_rows(rows, is_paged=false) -%}
 WITH bounded AS MATERIALIZED (
-    SELECT {{ p.keys("b.#") }}, min(coalesce(b.bound, 0)) AS bound
-    FROM unnest({{ p.keys("near.#") }}, near.bounds) b ({{ p.keys() }}, bound) GROUP BY {{ p.keys("b.#") }}
+    SELECT {{ p.keys("b.") }}, min(coalesce(b.bound, 0)) AS bound
+    FROM (SELECT {{ p.unnested_keys("near.") }}, unnest(near.bounds) AS bound) b GROUP BY {{ p.keys("b.") }}
 )
-{{ ranked("(SELECT s.*, b.bound FROM bounded b JOIN " ~ rows ~ " s ON " ~ p.same_key("s", "b") ~ ")", "r.bound", paged) }}
+{{ ranked("(SELECT s.*, b.bound FROM bounded b JOIN " ~ rows ~ " s ON " ~ p.same_key("s.", "b.") ~ ")", "r.bound", is_paged) }}
 {%- endmacro %}
 
-{% macro refine(by_key, for_nearest=false) %}{{ (bounded if by_key else ranked)(p.source()) }}{% endmacro %}
-
-{% macro arguments() -%}
-{{ p.sent(":expected", "jsonb") }}, {{ p.sent(":fit", "uuid") }}, {% for level in ["head", "image"] %}fmindex.as_cube({{ p.sent(":low_" ~ level, "float8[]") }}, {{ p.sent(":high_" ~ level, "float8[]") }}), {% endfor %}:reach, :wanted
-{%- endmacro %}
-
-{% macro of_all() %}SELECT * FROM {{ ix.qualified("search") }}({{ arguments() }}) s ORDER BY s.bound NULLS FIRST, s.rank{% endmacro %}
-
-{# The same of the rows in `kept`, which is the caller's. #}
-{% macro of_kept(paged) %}
-{% set few %}(SELECT 64 + sqrt(coalesce(max(f.rows), 0))::bigint FROM fmindex.fit f WHERE f.name = {{ ix.name }}){% endset %}
-SELECT found.* FROM {{ ix.qualified("near") }}({{ arguments() }}, NOT EXISTS (SELECT FROM kept OFFSET {{ few }})) near,
+{# What Python sends. The report comes first, and then the rows by rising bound. #}
+{% macro for_python(is_filtered, is_paged) %}
+{% set arguments -%}
+    {{ p.sent(":expected", "jsonb") }}, CAST(:definition_token AS text), {{ p.sent(":fit", "uuid") }},
+    fmindex.as_cube({{ p.sent(":low_head", "float8[]") }}, {{ p.sent(":high_head", "float8[]") }}),
+    fmindex.as_cube({{ p.sent(":low_image", "float8[]") }}, {{ p.sent(":high_image", "float8[]") }}), :reach, :seeds
+{%- endset %}
+SELECT {{ p.keys_for_python("c.") }}, c.value, float8send(c.bound) AS bound, c.rank, c.is_after_page, c.report::text FROM
+{% if is_filtered %}
+{{ ix.qualified("near") }}({{ arguments }}, NOT EXISTS (
+    SELECT FROM filtered_rows OFFSET 64 + sqrt(coalesce((fmindex.fit_of({{ ix.name }})).rows, 0))::bigint
+)) near,
 LATERAL (
-    ({{ bounded("kept", paged) }})
+    ({{ near_rows("filtered_rows", is_paged) }})
     UNION ALL
-    {{ ranked(p.first("kept", "CASE WHEN NOT near.scans THEN 0 END"), paged=paged) }}
+    {{ ranked(p.first("filtered_rows", "CASE WHEN NOT near.scans THEN 0 END"), is_paged=is_paged) }}
     UNION ALL
-    SELECT {{ p.keys("NULL") }}, NULL, NULL, NULL, NULL, near.report
-) found ({{ p.keys() }}, value, bound, rank, later, report)
+    SELECT {{ p.null_keys() }}, NULL, NULL, NULL, NULL, near.report
+)
+{% else %}
+{{ ix.qualified("candidates") }}({{ arguments }})
+{% endif %}
+c ({{ p.keys() }}, value, bound, rank, is_after_page, report) ORDER BY c.bound NULLS FIRST, c.rank
 {% endmacro %}
 
 {% macro functions() %}
-{% set parameters = "expected jsonb, fit uuid, head " ~ cube ~ ".cube, image " ~ cube ~ ".cube, reach float8, wanted bigint" %}
-{# With `wanted`, the keys of a few rows that are probably near. Otherwise those of all rows that may match,
-   with lower bounds, or else `scans`. The probe counts only if `fit` is still the index's. #}
+{% set parameters = "expected jsonb, definition_token text, fit uuid, head fmindex.cube, image fmindex.cube, reach float8, seeds bigint" %}
 CREATE OR REPLACE FUNCTION {{ ix.qualified("near") }}(
-    {{ parameters }}, narrow boolean,
-    OUT report jsonb, OUT scans boolean, OUT renamed boolean, {{ p.keys("OUT # @[]") }}, OUT bounds float8[]
+    {{ parameters }}, are_few boolean,
+    OUT report jsonb, OUT scans boolean, OUT is_renamed boolean, {{ p.typed_keys("OUT ", arrays=true) }}, OUT bounds float8[]
 ) STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
+-- With `seeds`, gives the keys of so many rows that are probably near. Otherwise it gives those of all rows that may
+-- match, with lower bounds, or says that the search scans. The probe counts only if `fit` is still the index's.
 DECLARE
-    state record := {{ ix.qualified("state") }}(fit IS NULL);
+    state record := {{ ix.qualified("state") }}(expected, definition_token, fit IS NULL);
     near record;
-    problem text := coalesce(state.problem, fmindex.mismatch({{ ix.name }}, expected));
-    reason text := coalesce(state.reason, CASE
+    scan_reason text := coalesce(state.scan_reason, CASE
         WHEN fit IS DISTINCT FROM state.fit THEN 'the query has no image under the present fit'
-        WHEN narrow THEN 'the condition keeps few rows'
+        WHEN are_few THEN 'few rows count'
     END);
 BEGIN
-    report := jsonb_build_object('problem', problem, 'reason', reason);
-    scans := problem IS NULL AND reason IS NOT NULL AND wanted IS NULL;
-    renamed := state.renamed;
-    IF problem IS NOT NULL OR reason IS NOT NULL THEN RETURN; END IF;
-    IF wanted IS NOT NULL THEN
-        near := {{ ix.qualified("seeds") }}(head, image, wanted, 0);
+    report := jsonb_build_object('problem', state.problem, 'scan_reason', scan_reason);
+    scans := state.problem IS NULL AND scan_reason IS NOT NULL AND seeds IS NULL;
+    is_renamed := state.is_renamed;
+    IF state.problem IS NOT NULL OR scan_reason IS NOT NULL THEN RETURN; END IF;
+    IF seeds IS NOT NULL THEN
+        near := {{ ix.qualified("seeds") }}(head, image, seeds, 0);
         report := report || jsonb_build_object('seeds', near.found_rows);
-        {{ p.keys("# := near.#;", " ") }}
+        {{ p.assign_keys("", "near.") }}
     ELSE
-        {# A distance in Python costs more than any filtering, so there is no budget. #}
+        -- A distance in Python costs more than any filtering, so the budget is without limit.
         near := {{ ix.qualified("filter") }}(head, image, reach, 1000000000000, true);
-        report := report || jsonb_build_object(
-            'leaves', near.leaves, 'heads', near.heads, 'images', near.images, 'pending', state.pending
-        );
-        {{ p.keys("# := near.# || state.#;", " ") }}
+        report := report || jsonb_build_object('leaves', near.leaves, 'heads', near.heads, 'images', near.images, 'pending', state.pending);
+        SELECT {{ p.concatenated_keys(["near.", "state."]) }} INTO {{ p.keys() }};
         bounds := near.bounds;
     END IF;
 END $body$;
 
-{# Those rows, each with its lower bound and its rank by key. The report comes as a row of its own. #}
-CREATE OR REPLACE FUNCTION {{ ix.qualified("search") }}({{ parameters }})
-RETURNS TABLE ({{ p.keys("# @") }}, value {{ p.python_type }}, bound float8, rank bigint, later boolean, report jsonb)
+CREATE OR REPLACE FUNCTION {{ ix.qualified("candidates") }}({{ parameters }})
+RETURNS TABLE ({{ p.typed_keys() }}, value bytea, bound float8, rank bigint, is_after_page boolean, report jsonb)
 STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
+-- Gives the live rows that "near" chose, and its report as a row of its own.
 DECLARE
-    near record := {{ ix.qualified("near") }}(expected, fit, head, image, reach, wanted, false);
+    near record := {{ ix.qualified("near") }}(expected, definition_token, fit, head, image, reach, seeds, false);
 BEGIN
-    IF near.scans AND near.renamed THEN
+    IF near.scans AND near.is_renamed THEN
         RETURN QUERY EXECUTE {{ p.over_source(ranked("source")) }};
     ELSIF near.scans THEN
-        RETURN QUERY {{ refine(false) }};
+        RETURN QUERY {{ ranked(p.source()) }};
     ELSIF near.k1 IS NOT NULL THEN
-        RETURN QUERY {{ refine(true) }};
+        RETURN QUERY {{ near_rows(p.source()) }};
     END IF;
     report := near.report;
     RETURN NEXT;

@@ -1,10 +1,27 @@
-{% import "index/parts.sql" as p with context %}
+{# All of an index's functions. #}
 {% import "index/filter.sql" as filter with context %}
-{% import "index/candidates.sql" if not metric.in_sql else "index/search.sql" as search with context %}
-{% import "index/memory.sql" as memory with context %}
+{% import "index/cache.sql" as cache with context %}
+{% import "index/candidates.sql" as candidates with context %}
+{% include "index/log.sql" %}
 {% include "index/state.sql" %}
 {% include "index/wire.sql" %}
 {{ filter.functions() }}
-{{ search.functions() }}
-{{ memory.functions() if not metric.geometry }}
-{{ p.on_functions(functions, "GRANT EXECUTE ON FUNCTION %s TO PUBLIC") }}
+{% if metric.in_sql %}
+{% include "index/query.sql" %}
+{% include "index/search.sql" %}
+{% include "index/pairs.sql" %}
+{% include "index/public.sql" %}
+{% else %}
+{{ candidates.functions() }}
+{% endif %}
+{% if metric.is_cacheable %}
+{{ cache.functions() }}
+{% endif %}
+
+DO $body$ DECLARE own record; BEGIN
+    FOR own IN SELECT * FROM fmindex.functions_of({{ ix.name }}) LOOP
+        EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', own.function);
+    END LOOP;
+    -- A trigger's function runs whatever the writer's rights are. Whoever may execute it could put it on another table.
+    REVOKE EXECUTE ON FUNCTION {{ ix.qualified("log") }} FROM PUBLIC;
+END $body$;

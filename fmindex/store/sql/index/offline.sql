@@ -1,60 +1,83 @@
-{# `create` as SQL alone. What only the table can tell is left blank, and the server fills it in. #}
+{# `create` as SQL alone, written with no connection. What only the table can tell is left to format() on the server. #}
 {% import "catalog.sql" as catalog %}
-{% import "database.sql" as database %}
 {% import "install.sql" as install %}
 {% import "index/triggers.sql" as triggers with context %}
 {% import "source.sql" as source %}
-{% set described = source.described(declared) %}
 
-{% macro quoted(name) %}'U&"' || {{ database.escaped(name) }} || '"'{% endmacro %}
+{# A name, to stand between the quotes of U&"" or U&''. It cannot be taken for a quote, a dollar quote or a placeholder. #}
+{% macro escaped(name) -%}
+{{ "replace(" * 5 }}{{ name }}::text{% for code in [92, 34, 36, 37, 39] %}, chr({{ code }}), chr(92) || '{{ "%04x" % code }}'){% endfor %}
+{%- endmacro %}
 
-{# The twin of names.py. #}
-{% set blanks %}
-SELECT 'table', {{ quoted("d.table_schema") }} || '.' || {{ quoted("d.table_name") }} FROM {{ described }} d
-UNION ALL
-SELECT CASE c.place WHEN 1 THEN 'value.' ELSE 'k' || (c.place - 1) || '.' END || f.field, f.filling
-FROM {{ described }} d, unnest(d.column_names) WITH ORDINALITY c (name, place),
-jsonb_to_record(d.column_types -> (c.place::int - 1))
-    t (type_schema text, type_name text, is_array boolean, length int, equals_schema text, collation_schema text, collation_name text),
-LATERAL (SELECT {{ quoted("t.type_schema") }} || '.' || {{ quoted("t.type_name") }}) full_name (type),
-LATERAL (VALUES
-    ('name', {{ database.escaped("c.name") }}),
-    ('type', full_name.type),
-    ('type_schema', {{ quoted("t.type_schema") }}),
-    ('equals', 'OPERATOR(' || {{ quoted("t.equals_schema") }} || '.=)'),
-    ('collate', coalesce(' COLLATE ' || {{ quoted("t.collation_schema") }} || '.' || {{ quoted("t.collation_name") }}, '')),
-    ('python_type', CASE WHEN t.type_name IN ('vector', '_float4', '_float8') THEN 'float8[]'
-                         WHEN t.type_name = 'float4' THEN 'float8' ELSE full_name.type END),
-    ('vector_type', CASE t.type_name WHEN 'vector' THEN full_name.type ELSE 'float8[]' END),
-    ('to_array', CASE t.type_name WHEN 'vector' THEN '::real[]' ELSE '' END),
-    ('members_type', CASE WHEN t.is_array THEN 'text[]' ELSE 'varbit' END),
-    ('is_array', t.is_array::text),
-    ('is_pgvector', (t.type_name = 'vector')::text),
-    ('is_single', (t.type_name IN ('vector', '_float4', 'float4'))::text),
-    ('length', coalesce(t.length::text, 'NULL::int'))
-) f (field, filling)
-{% endset %}
+{% macro quoted(name) %}'U&"' || {{ escaped(name) }} || '"'{% endmacro %}
 
-{% set body %}
+{# What _of_column in names.py works out from the column `c`, its type `t` and the quoted name of that, `full_name.type`. #}
+{% set by_field = {
+    "name": escaped("c.name"),
+    "name_as_literal": "'U&''' || " ~ escaped("c.name") ~ " || ''''",
+    "type": "full_name.type",
+    "type_schema": quoted("t.type_schema"),
+    "to_base_type": "CASE WHEN t.is_domain THEN '::' || full_name.type END",
+    "equals": "'OPERATOR(' || " ~ quoted("t.equals_schema") ~ " || '.=)'",
+    "collate": "' COLLATE ' || " ~ quoted("t.collation_schema") ~ " || '.' || " ~ quoted("t.collation_name"),
+    "default_collation": "CASE WHEN t.collation_name IS NOT NULL THEN ' COLLATE \"default\"' END",
+    "python_type": "CASE WHEN t.type_name IN ('vector', '_float4', '_float8') THEN 'float8[]' WHEN t.type_name = 'float4' THEN 'float8' ELSE full_name.type END",
+    "vector_type": "CASE t.type_name WHEN 'vector' THEN full_name.type ELSE 'float8[]' END",
+    "to_array": "CASE t.type_name WHEN 'vector' THEN '::real[]' END",
+    "members_type": "CASE WHEN t.is_array THEN 'text[]' ELSE 'varbit' END",
+    "members_collation": "CASE WHEN t.is_array THEN ' COLLATE \"default\"' END",
+    "is_array": "t.is_array::text",
+    "is_citext": "(t.type_name = 'citext')::text",
+    "is_pgvector": "(t.type_name = 'vector')::text",
+    "is_single": "(t.type_name IN ('vector', '_float4', 'float4'))::text",
+    "length": "coalesce(t.length::text, 'NULL::int')",
+} %}
+
+{% macro statements(declared, entry) %}
 {% include "index/tables.sql" %}
-{{ triggers.add() }}
 {% include "index/functions.sql" %}
-{{ catalog.write("(SELECT " ~ (entry | tojson | literal) ~ " || to_jsonb(d) FROM " ~ described ~ " d)") }};
-{% endset %}
+{{ triggers.add() }}
+{{ catalog.write("(SELECT " ~ (entry | tojson | literal) ~ " || to_jsonb(d) FROM " ~ source.described(declared) ~ " d)") }};
+{{ catalog.follow_table(ix.name) }};
+{% endmacro %}
+
+{# `pattern` is `statements` for format(). Its arguments are the table, and then the `fields` of each column. #}
+{% macro create(declared, pattern, fields) %}
 DO $create$
 DECLARE
     described record;
+    arguments text[];
+    own record;
 BEGIN
-SELECT * INTO described FROM {{ described }};
+SELECT * INTO described FROM {{ source.described(declared) }};
 IF described.problem IS NOT NULL THEN RAISE '%', described.problem; END IF;
 IF cardinality(described.column_names) <> {{ ix.keys | length + 1 }} THEN
     RAISE 'The primary key of "%" has several columns: name them with key=.', described.table_name;
 END IF;
+{{ install.lock_schema() }}
+{{ install.require_unpublished() }}
+{{ install.require_right_to_create() }}
 IF EXISTS (SELECT FROM fmindex.catalog WHERE name = {{ ix.name }}) THEN
     RAISE 'The index "%" exists: drop it, or pick another name.', {{ ix.name }};
 END IF;
 {% for extension in metric.extensions %}
 {{ install.require_extension(extension) }}
 {% endfor %}
-{{ database.script(body, blanks) }};
+arguments := ARRAY[{{ quoted("described.table_schema") }} || '.' || {{ quoted("described.table_name") }}];
+FOR own IN
+    SELECT ARRAY[
+        {% for field in fields %}
+        {{ by_field[field] }}{{ "," if not loop.last }}
+        {% endfor %}
+    ] AS fields
+    FROM unnest(described.column_names) WITH ORDINALITY c (name, place), jsonb_to_record(described.column_types -> (c.place::int - 1)) t (
+        type_schema text, type_name text, is_array boolean, is_domain boolean, length int, equals_schema text,
+        collation_schema text, collation_name text
+    ), LATERAL (SELECT {{ quoted("t.type_schema") }} || '.' || {{ quoted("t.type_name") }}) full_name (type)
+    ORDER BY c.place
+LOOP
+    arguments := arguments || own.fields;
+END LOOP;
+EXECUTE format($statements${{ pattern }}$statements$, VARIADIC arguments);
 END $create$
+{% endmacro %}

@@ -1,62 +1,81 @@
 {# Refining rows with a distance that the server can compute.
 
-   These phrases serve in a function and in a plain statement alike. Both give them `asked`, which is what
-   NAME_prepare returned, and `radius`, `most` (the radius widened) and `k`. #}
+   These phrases serve in a function and in a plain statement alike. Both give them `asked`, which is what the function
+   "prepare" returned, and `radius`, `most` (the radius widened) and `k`. #}
 {% import "index/parts.sql" as p with context %}
-{% import "index/twins.sql" as twin with context %}
-{% set spare = 32 %}
+{% import "index/plugins.sql" as plugins with context %}
+{% set spare_rows = 32 %}
 
 {# Above `most`, each of these two gives just some number above `most`. #}
 {% macro distance(value, most, query="asked.query") %}{{ ix.qualified("distance") }}({{ value }}, {{ query }}, {{ most }}){% endmacro %}
 
 {% macro estimate(value, most) -%}
-{% if twin.prepared %}{{ ix.qualified("estimate") }}({{ value }}, asked.query, {{ most }}{% for name, _ in twin.prepared %}, asked.{{ name }}{% endfor %})
-{%- else %}{{ distance(value, most) }}{% endif %}
+{% if plugins.prepared -%}
+    {{ ix.qualified("estimate") }}({{ value }}, asked.query, {{ most }}{% for name, _ in plugins.prepared %}, asked.{{ name }}{% endfor %})
+{%- else -%}
+    {{ distance(value, most) }}
+{%- endif %}
 {%- endmacro %}
 
-{# Each of distance and estimate is at most the other one widened. #}
-{% macro widen(x) %}({{ x }} * (1 + asked.relative_error) + asked.absolute_error){% endmacro %}
+{# A distance is at most its estimate widened, and an estimate at most its distance widened. #}
+{% macro widen(number) %}({{ number }} * (1 + asked.relative_error) + asked.absolute_error){% endmacro %}
 
-{% macro reach(radius) %}{{ twin.reach(radius, "probe.head", "probe.terms") }}{% endmacro %}
-
-{# A bound on the k-th distance among the rows. NULL if fewer than k have one. #}
-{% macro kth(rows, most, k) -%}
-(SELECT {{ widen(estimate("r.value", most)) }} FROM {{ rows }} r ORDER BY 1 OFFSET {{ k }} - 1 LIMIT 1)
+{# The radius, or if there is none yet a cheap bound on the k-th distance. So one huge value costs nothing, unless it
+   is among the nearest. #}
+{% macro capped(radius, rows, query, k) -%}
+{% if plugins.metric_sql.upper_bound is defined -%}
+    CASE WHEN {{ radius }} < 1e160 THEN {{ radius }} ELSE coalesce((
+        SELECT {{ plugins.metric_sql.upper_bound("u.value", query) }} FROM (SELECT * FROM {{ rows }} u LIMIT {{ k }} + {{ spare_rows }}) u
+        ORDER BY 1 OFFSET greatest({{ k }} - 1, 0) LIMIT 1
+    ), {{ radius }}) END
+{%- else -%}
+    {{ radius }}
+{%- endif %}
 {%- endmacro %}
 
-{% macro closest(rows, query="asked.query", radius="radius", k="k") -%}
+{# A bound on the k-th distance among the rows. It is NULL if fewer than k have a distance. #}
+{% macro kth(rows) -%}
+(
+    WITH counted AS {{ rows }}
+    SELECT {{ widen(estimate("r.value", capped("asked.radius", "counted", "asked.query", "asked.k"))) }}
+    FROM counted r ORDER BY 1 OFFSET asked.k - 1 LIMIT 1
+)
+{%- endmacro %}
+
+{# The k rows that are nearest by their exact distance, within the radius. A NULL stands in the place of a report. #}
+{% macro closest(rows, most="radius", query="asked.query", radius="radius", k="k") -%}
 SELECT n.*, NULL::jsonb FROM (
-    SELECT {{ p.keys("r.#") }}, {{ distance("r.value", radius, query) }} AS d
+    SELECT {{ p.keys("r.") }}, {{ distance("r.value", most, query) }} AS d
     FROM {{ rows }} r
-    ORDER BY d, {{ p.keys("r.#") }} LIMIT {{ k }}
+    ORDER BY d, {{ p.keys("r.") }} LIMIT {{ k }}
 ) n WHERE n.d <= {{ radius }}
 {%- endmacro %}
 
-{# A cheap test that spares a sort most rows. #}
+{# A cheap test that spares the sort most rows. A custom distance has no cheap test. #}
 {% macro in_reach(rows) -%}
-{{ rows if metric.geometry else "(SELECT * FROM " ~ rows ~ " e WHERE " ~ estimate("e.value", "most") ~ " <= most)" }}
+{{ rows if metric.is_custom else "(SELECT * FROM " ~ rows ~ " e WHERE " ~ estimate("e.value", "most") ~ " <= most)" }}
 {%- endmacro %}
 
 {% macro within(rows) %}{{ closest(in_reach(rows)) }}{% endmacro %}
 
-{# The k best estimates settle how far to look. Only if ties crowd past the spare rows is a second pass needed. #}
 {% macro nearest(rows) -%}
-{% if not twin.prepared %}
-{{ closest(rows) }}
+{% if not plugins.prepared %}
+{{ closest(rows, most=capped("radius", rows, "asked.query", "k")) }}
 {%- else %}
+-- The k best estimates settle how far to look. A second pass is needed only if ties crowd past the spare rows.
 WITH best AS MATERIALIZED (
     SELECT e.*, {{ estimate("e.value", "most") }} AS estimate FROM {{ rows }} e
-    ORDER BY estimate LIMIT k + {{ spare }}
+    ORDER BY estimate LIMIT k + {{ spare_rows }}
 ), edge AS MATERIALIZED (
-    SELECT e.at, (SELECT count(*) FROM best b WHERE b.estimate <= e.at) = k + {{ spare }} AS crowded
+    SELECT e.at, (SELECT count(*) FROM best b WHERE b.estimate <= e.at) = k + {{ spare_rows }} AS crowded
     FROM (
         SELECT least({{ widen(widen("max(b.estimate)")) }}, most) AS at
         FROM (SELECT b.estimate FROM best b ORDER BY b.estimate LIMIT k) b
     ) e
 ), inside AS (
-    SELECT b.value, {{ p.keys("b.#") }} FROM best b, edge WHERE b.estimate <= edge.at AND NOT edge.crowded
+    SELECT b.value, {{ p.keys("b.") }} FROM best b, edge WHERE b.estimate <= edge.at AND NOT edge.crowded
     UNION ALL
-    {# Under a plain condition, a parallel scan would start its workers for nothing. #}
+    -- LIMIT turns this off. Under a WHERE, a parallel scan would start its workers for nothing.
     (SELECT e.* FROM {{ rows }} e WHERE {{ estimate("e.value", "most") }} <= (SELECT edge.at FROM edge)
      LIMIT (SELECT 0 FROM edge WHERE NOT edge.crowded))
 )

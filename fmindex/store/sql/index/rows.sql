@@ -1,34 +1,41 @@
-{# Reading whole tables, for Python to pair. #}
+{# Reading whole tables, for Python to pair or to map. #}
 {% import "index/parts.sql" as p with context %}
+{% import "index/reading.sql" as reading with context %}
 
-{# A problem if any, and the table's rows under their present names if those are new. #}
+{# A problem if there is one, and the table's rows under their present names if those are new. #}
 {% macro locate() -%}
-SELECT coalesce(s.problem, fmindex.mismatch({{ ix.name }}, {{ p.sent(":expected", "jsonb") }})) AS problem,
-       CASE WHEN s.renamed THEN fmindex.source({{ ix.name }}) END AS renamed
-FROM {{ ix.qualified("state") }}() s
+SELECT s.problem, CASE WHEN s.is_renamed THEN fmindex.source({{ ix.name }}) END AS renamed
+FROM {{ ix.qualified("state") }}({{ p.sent(":expected", "jsonb") }}) s
 {%- endmacro %}
 
 {% macro labels(column) -%}
-SELECT t.{{ column | name }}::text{% for key in ix.keys %}, t.{{ key.name }}{% endfor %} FROM {{ ix.table }} t
+SELECT s.label, {{ p.keys_for_python("s.") }} FROM (SELECT t.{{ column | name }}::text AS label, {{ p.source_columns() }} FROM {{ ix.table }} t) s
 {%- endmacro %}
 
-{# The keys have `before` and `after` them the NULLs of another table's. Where mapping is costly, a row brings its
-   image under the fit `:fit`, if it surely has one. #}
-{% macro rows(renamed, side, before, after, with_images, range) -%}
-{% set stored %}(
-    SELECT min(b.cubes) FROM (
-        SELECT encode(array_send(ARRAY[f.heads[array_position(f.ids, i.id)], i.image]), 'hex') AS cubes
-        FROM {{ ix.qualified("image") }} i JOIN {{ ix.qualified("leaf") }} f ON f.id = i.leaf WHERE {{ p.same_key("i", "s") }}
-    ) b HAVING count(*) = 1
-){% endset %}
-SELECT {{ side }} AS side, dense_rank() OVER (ORDER BY {{ p.keys("s.#") }}) AS rank, {{ p.for_python("s.value") }} AS value,
-       {% if with_images %}
-       CASE WHEN (SELECT t.reason IS NULL AND t.fit = {{ p.sent(":fit", "uuid") }} FROM {{ ix.qualified("state") }}() t)
-             AND ({{ p.keys("s.#") }}) NOT IN (SELECT {{ p.keys("unnest(t.#)") }} FROM {{ ix.qualified("state") }}() t) THEN {{ stored }} END
-       {% else %}
-       NULL::text
-       {% endif %} AS image,
-       {% for key in before %}NULL::{{ key.type }}, {% endfor %}{{ p.keys("s.#") }}{% for key in after %}, NULL::{{ key.type }}{% endfor %}
+{% macro null_keys_of(keys) -%}
+    {% for key in keys %}, NULL::{{ "text" if key.follows_settings else key.type }}{% endfor %}
+{%- endmacro %}
 
-FROM {{ "(" ~ renamed ~ ")" if renamed else p.source() }} s WHERE num_nulls(s.value) = 0 AND {{ p.in_range("s", range) }}
+{# The image of the row s, unless its key has several. #}
+{% set stored_image %}(
+    SELECT (array_agg(array_send({{ reading.cubes("f.heads[array_position(f.ids, i.id)]", "i.image") }})))[1]
+    FROM {{ ix.qualified("image") }} i JOIN {{ ix.qualified("leaf") }} f ON f.id = i.leaf WHERE {{ p.same_key("i.", "s.") }}
+    HAVING count(*) = 1
+){% endset %}
+
+{# The keys have `before` and `after` them the NULLs of another table's. Where mapping is costly, a row brings its
+   image under the fit that the parameter names, if it surely has one. #}
+{% macro rows(renamed, side, before, after, with_images, range) -%}
+SELECT {{ side }} AS side, dense_rank() OVER (ORDER BY {{ p.keys("s.") }}) AS rank, {{ p.value_for_python("s.value") }} AS value,
+       {% if with_images %}
+       CASE WHEN (SELECT t.scan_reason IS NULL AND t.fit = {{ p.sent(":fit", "uuid") }} FROM {{ ix.qualified("state") }}() t)
+             AND l.is_pending IS NULL THEN {{ stored_image }} END
+       {% else %}
+       NULL::bytea
+       {% endif %} AS image{{ null_keys_of(before) }}, {{ p.keys_for_python("s.") }}{{ null_keys_of(after) }}
+FROM {{ "(" ~ renamed ~ ")" if renamed else p.source() }} s
+{% if with_images %}
+LEFT JOIN (SELECT true AS is_pending, {{ p.unnested_keys("t.") }} FROM {{ ix.qualified("state") }}() t) l ON {{ p.same_key("l.", "s.") }}
+{% endif %}
+WHERE num_nulls(s.value) = 0 AND {{ reading.in_range(range) }}
 {%- endmacro %}

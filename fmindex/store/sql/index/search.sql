@@ -1,133 +1,99 @@
-{# The search, for a metric that the server can compute. #}
+{# The search as a function, for a metric that the server can compute. All rows count, or those whose keys are listed. #}
 {% import "index/parts.sql" as p with context %}
-{% import "index/refine.sql" as r with context %}
-{% import "index/twins.sql" as twin with context %}
-{% set m = twin.m %}
-{% set among_type = (ix.keys[0].type if ix.keys | length == 1 else ix.qualified("key")) ~ "[]" %}
-
-{% macro refine(by_key, for_nearest) -%}
-{{ (r.nearest if for_nearest else r.within)(p.rows_by_key("chosen_#") if by_key else p.source()) }}
-{%- endmacro %}
+{% import "index/loop.sql" as search_loop with context %}
+{% import "index/refine.sql" as refine with context %}
+{% import "index/plugins.sql" as plugins with context %}
 
 {# A set operation hashes, where a join of two arrays of unknown length might compare all with all. #}
-{% macro choose(arrays) %}
-    {{ p.keys("chosen_# := " ~ arrays ~ ";", " ") }}
-    IF among_k1 IS NOT NULL THEN
-        SELECT {{ p.keys("array_agg(c.#)") }} INTO {{ p.keys("chosen_#") }} FROM (
-            SELECT {{ p.collated("unnest(chosen_#)") }} INTERSECT SELECT {{ p.keys("unnest(among_#)") }}
-        ) c ({{ p.keys() }});
-    END IF;
+{% macro listed(prefix) %}SELECT {{ p.unnested_keys(prefix) }} INTERSECT SELECT {{ p.unnested_keys("among_") }}{% endmacro %}
+
+{% macro find_candidates(for_nearest) %}
+{% call search_loop.candidates(for_nearest, are_few="listed_rows <= asked.few", seeds_per_row="seeds_per_row",
+                               most_seeds="least(4 * asked.budget, listed_rows / 4)") -%}
+    {{ p.rows_by_key(p.source(), "SELECT " ~ p.unnested_keys("seeds.") ~ " WHERE listed_rows IS NULL UNION ALL (" ~ listed("seeds.") ~ ")") }}
+{%- endcall %}
 {% endmacro %}
 
-{% macro public(name, parameter, arguments, among) %}
-CREATE OR REPLACE FUNCTION {{ ix.qualified(name) }}(query {{ m.public_type }}, {{ parameter }}{{ ", among " ~ among_type if among }}
-    {{- ", exact boolean DEFAULT true" if metric.geometry == "none" }})
-RETURNS TABLE ({% for key in ix.keys %}{{ key.name }} {{ key.type }}, {% endfor %}distance float8) STABLE
-BEGIN ATOMIC
-    SELECT {{ p.keys("s.#") }}, s.distance FROM {{ ix.qualified("search") }}(
-        {{ metric.name | literal }}, NULL, NULL, {{ m.from_public("$1") }}, {{ arguments }},
-        {{ ("$4" if among else "$3") ~ " IS NOT FALSE" if metric.geometry == "none" else "true" }}, false
-        {%- if among and ix.keys | length == 1 %}, coalesce($3, '{}')
-        {%- elif among %}, {{ p.keys("ARRAY(SELECT a.# FROM unnest($3) a)") }}{% endif %}
+{% set chosen_rows = p.rows_by_key(p.source(), "SELECT " ~ p.unnested_keys("chosen_")) %}
 
-    ) s WHERE (s.report IS NULL OR fmindex.refuse(s.report))
-    {%- if metric.reads == "text" %} AND CASE WHEN length($1) > {{ limits.LENGTH }} THEN fmindex.refuse(jsonb_build_object(
-        'problem', 'The query has ' || length($1) || ' characters, and the limit is {{ limits.LENGTH }}: cut it.'
-    )) ELSE true END{% endif %};
-END;
-{% endmacro %}
+{# For EXECUTE, with the query, the radius, k and the listed keys as parameters. #}
+{% set scan_of_renamed %}
+    {% set rows -%}
+    (SELECT * FROM source s WHERE $4 IS NULL OR EXISTS (
+        SELECT FROM (SELECT {% for key in ix.keys %}unnest(${{ loop.index + 3 }}) AS {{ key.alias }}{{ ", " if not loop.last }}{% endfor %}) c
+        WHERE {{ p.same_key("s.", "c.") }}
+    ))
+    {%- endset %}
+    {{ refine.closest(rows, most=refine.capped("$2", rows, "$1", "$3"), query="$1", radius="$2", k="$3") }}
+{% endset %}
 
-{% macro functions() %}
-{% include "index/query.sql" %}
-
-{# A row with a report tells of bad input, or explains the search. With `among`, only rows with those keys count. #}
 CREATE OR REPLACE FUNCTION {{ ix.qualified("search") }}(
-    metric text, expected jsonb, sent text, query {{ m.query_type }}, radius float8, k bigint, exact boolean, explaining boolean,
-    {{ p.keys("among_# @[] DEFAULT NULL") }}
-) RETURNS TABLE ({{ p.keys("# @") }}, distance float8, report jsonb)
+    expected jsonb, definition_token text, sent text, query {{ plugins.metric_sql.query_type }}, radius float8, k bigint,
+    exact boolean, explaining boolean{% for key in ix.keys %}, among_{{ key.alias }} {{ key.type }}[] DEFAULT NULL{% endfor %}
+
+) RETURNS TABLE ({{ p.typed_keys() }}, distance float8, report jsonb)
 STABLE ROWS 10 LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
+-- Gives the matches, nearest first. A row with a report tells of bad input, or explains the search.
 DECLARE
-    asked record; probe record; near record;
-    {{ p.keys("chosen_# among_#%TYPE;", " ") }}
-    listed bigint := cardinality(among_k1);
-    reason text; stages jsonb := '{}';
-    wanted bigint; kth float8; most float8;
+    asked record;
+    candidates record;
+    listed_rows bigint := cardinality(among_k1);
+    seeds_per_row bigint := 1;
+    most float8;
+    {% for key in ix.keys %}
+    chosen_{{ key.alias }} among_{{ key.alias }}%TYPE;
+    {% endfor %}
 BEGIN
     IF num_nulls(sent, query) = 2 OR num_nulls(radius, k) = 2 THEN RETURN; END IF;
-    asked := {{ ix.qualified("prepare") }}(metric, expected, sent, query, radius, k, exact);
+    asked := {{ ix.qualified("prepare") }}(expected, definition_token, sent, query, radius, k, exact);
     IF asked.problem IS NOT NULL THEN
         report := jsonb_build_object('problem', asked.problem);
         RETURN NEXT;
         RETURN;
     END IF;
-    radius := asked.radius;
     k := asked.k;
-    most := {{ r.widen("radius") }};
-    reason := coalesce(asked.reason, CASE WHEN listed <= asked.few THEN 'few rows are listed' END);
 
-    IF reason IS NULL THEN
-        probe := {{ ix.qualified("probe") }}(asked.query);
-        IF probe.head IS NULL THEN reason := 'the query is far from all rows'; END IF;
-        wanted := greatest({{ 8 if metric.reads == "text" else 2 }} * k, 8) * greatest(asked.usable / listed, 1);
+    IF asked.is_renamed THEN
+        RETURN QUERY EXECUTE {{ p.over_source(scan_of_renamed) }} USING asked.query, asked.radius, k, {{ p.keys("among_") }};
+        report := jsonb_build_object('scan_reason', asked.scan_reason);
+        IF explaining THEN RETURN NEXT; END IF;
+        RETURN;
     END IF;
 
-    {# Any k live rows bound the k-th distance. Where seeds prove to be gone, take more. #}
-    WHILE reason IS NULL AND k > 0 AND kth IS NULL LOOP
-        near := {{ ix.qualified("seeds") }}(probe.head, probe.image, wanted, asked.budget{{ twin.listing("asked.query") }});
-        {{ choose("near.#") }}
-        kth := {{ r.kth(p.rows_by_key("chosen_#"), "most", "k") }};
-        stages := jsonb_build_object('seeds', near.found_rows);
-        {% if metric.geometry == "none" %}
-        {{ p.keys("asked.# := asked.# || near.#;", " ") }}  -- the filter may lose them
-        {% endif %}
-        EXIT WHEN near.found_rows < wanted OR wanted > asked.budget;
-        wanted := 4 * wanted;
-        IF kth IS NULL AND wanted > listed / 4 THEN reason := 'the listed rows are far from the query'; END IF;
-    END LOOP;
-    radius := least(radius, kth);
-    most := {{ r.widen("radius") }};
-
-    IF reason IS NULL THEN
-        near := {{ ix.qualified("filter") }}(probe.head, probe.image, {{ r.reach("radius") }}, asked.budget, explaining{{ twin.listing("asked.query", "radius") }});
-        stages := stages || jsonb_strip_nulls(jsonb_build_object(
-            'leaves', near.leaves, 'heads', near.heads, 'images', near.images, 'pending', asked.pending
-        ));
-        IF near.images > asked.budget THEN reason := 'the filter would leave too many rows'; END IF;
-    END IF;
-    IF reason IS NULL THEN
-        {{ choose("near.# || asked.#") }}
+    IF listed_rows > 0 THEN seeds_per_row := greatest(asked.usable / listed_rows, 1); END IF;
+    IF k IS NULL THEN
+        {{ find_candidates(for_nearest=false) }} INTO candidates;
     ELSE
-        {{ p.keys("chosen_# := among_#;", " ") }}
+        {{ find_candidates(for_nearest=true) }} INTO candidates;
+    END IF;
+    radius := candidates.radius;
+    most := candidates.most;
+
+    IF candidates.scan_reason IS NOT NULL THEN
+        {{ p.assign_keys("chosen_", "among_") }}
+    ELSIF listed_rows IS NULL THEN
+        {{ p.assign_keys("chosen_", "candidates.") }}
+    ELSE
+        SELECT {{ p.aggregated_keys("c.") }} INTO {{ p.keys("chosen_") }} FROM ({{ listed("candidates.") }}) c;
     END IF;
 
-    IF asked.renamed THEN
-        {% set listed_rows %}(
-            SELECT * FROM source WHERE $4 IS NULL
-            OR ({{ p.keys() }}) IN (SELECT {% for key in ix.keys %}unnest(${{ loop.index + 3 }}){{ ", " if not loop.last }}{% endfor %})
-        ){% endset %}
-        RETURN QUERY EXECUTE {{ p.over_source(r.closest(listed_rows, "$1", "$2", "$3")) }}
-        USING asked.query, radius, k, {{ p.keys("among_#") }};
-    ELSIF reason IS NOT NULL AND listed IS NULL AND kth IS NOT NULL THEN
-        RETURN QUERY {{ r.nearest(r.in_reach(p.source())) }};
-    {% for by_key in [true, false] %}
-    {% for for_nearest in [true, false] %}
-    ELSIF {{ "(reason IS NULL OR listed IS NOT NULL) AND" if by_key }} k IS {{ "NOT" if for_nearest }} NULL THEN
-        RETURN QUERY {{ refine(by_key, for_nearest) }};
-    {% endfor %}
-    {% endfor %}
+    -- Each way to refine is a statement of its own, so that the planner can run a scan in parallel.
+    IF candidates.scan_reason IS NULL OR listed_rows IS NOT NULL THEN
+        IF k IS NULL THEN
+            RETURN QUERY {{ refine.within(chosen_rows) }};
+        ELSE
+            RETURN QUERY {{ refine.nearest(chosen_rows) }};
+        END IF;
+    ELSIF k IS NULL THEN
+        RETURN QUERY {{ refine.within(p.source()) }};
+    ELSIF radius < 1e160 THEN
+        RETURN QUERY {{ refine.nearest(refine.in_reach(p.source())) }};
+    ELSE
+        RETURN QUERY {{ refine.nearest(p.source()) }};
     END IF;
     IF explaining THEN
-        report := stages || jsonb_build_object('reason', reason);
+        report := candidates.stages || jsonb_build_object('scan_reason', candidates.scan_reason);
         RETURN NEXT;
     END IF;
 END $body$;
-
-{# `among` has no default, so that a NULL, as array_agg gives for no rows, does not stand for all rows. #}
-{% for among in [false, true] %}
-{{ public("within", "radius float8", "$2, NULL", among) }}
-{{ public("nearest", "k bigint", "NULL, $2", among) }}
-{% endfor %}
-
-{% include "index/pairs.sql" %}
-{% endmacro %}

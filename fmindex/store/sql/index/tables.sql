@@ -1,73 +1,84 @@
+{# An index's tables. Each object takes a lock when the schema is dropped, so there are no more of them than are needed. #}
 {% import "index/parts.sql" as p with context %}
+{% import "index/plugins.sql" as plugins with context %}
 {% set key_columns %}{% for key in ix.keys %}{{ key.alias }} {{ key.type }}{{ key.collate }}{{ ", " if not loop.last }}{% endfor %}{% endset %}
+{% set key_aliases = ix.keys | map(attribute="alias") | list %}
+
+{# With statistics, the planner could hand values to a curious reader's operator, and ANALYZE would keep those of
+   deleted rows once a table is empty. #}
+{% macro without_statistics(table, columns) %}
+ALTER TABLE {{ ix.qualified(table) }} {% for column in columns %}ALTER {{ column }} SET STATISTICS 0{{ ", " if not loop.last }}{% endfor %};
+{% endmacro %}
 
 {% if ix.keys | length > 1 %}
-CREATE TYPE {{ ix.qualified("key") }} AS ({{ key_columns }});  -- for `among`
+-- The type of the elements of `among`. It outlives a change of format, as the public functions do.
+DO $body$ BEGIN
+    CREATE TYPE {{ ix.public("key") }} AS ({{ key_columns }});
+EXCEPTION WHEN duplicate_object THEN NULL;
+END $body$;
 {% endif %}
 
-{# No constraints here: nothing of ours may fail a user's write or restore. #}
-CREATE TABLE {{ ix.qualified("pending") }} ({{ key_columns }}, logged_at timestamptz DEFAULT now());
+-- The log has no constraints, since nothing of ours may fail a user's write or restore.
+CREATE TABLE {{ ix.qualified("pending") }} ({{ key_columns }}, logged_at timestamptz, is_lost boolean);
+ALTER TABLE {{ ix.qualified("pending") }} {% for alias in key_aliases %}ALTER {{ alias }} SET (n_distinct = -1){{ ", " if not loop.last }}{% endfor %};
+{{ without_statistics("pending", key_aliases) }}
 
-{# A leaf holds the heads of a few dozen near rows, on one page. `ids` lead to their images. #}
+-- A leaf holds the heads of a few dozen near rows, on one page. `ids` lead to their images.
 CREATE TABLE {{ ix.qualified("leaf") }} (
-    id bigint CONSTRAINT {{ ix.local("leaf_id") }} PRIMARY KEY,
+    id bigint CONSTRAINT {{ ix.local("leaf id") }} PRIMARY KEY,
     segment int,
-    box {{ cube }}.cube GENERATED ALWAYS AS (fmindex.bounding_box(heads)) STORED,
+    box fmindex.cube GENERATED ALWAYS AS (fmindex.bounding_box(heads)) STORED,
     ids bigint[],
-    heads {{ cube }}.cube[]
+    heads fmindex.cubes
 );
-CREATE INDEX {{ ix.local("leaf_box") }} ON {{ ix.qualified("leaf") }} USING gist (box);
-{# Without statistics the planner has no values that it could hand to a curious reader's operator. #}
-ALTER TABLE {{ ix.qualified("leaf") }} ALTER ids SET STORAGE PLAIN, ALTER heads SET STORAGE PLAIN,
-    ALTER box SET STATISTICS 0, ALTER ids SET STATISTICS 0, ALTER heads SET STATISTICS 0;
+CREATE INDEX {{ ix.local("leaf box") }} ON {{ ix.qualified("leaf") }} USING gist (box);
+ALTER TABLE {{ ix.qualified("leaf") }} ALTER ids SET STORAGE PLAIN, ALTER heads SET STORAGE PLAIN;
+{{ without_statistics("leaf", ["box", "ids", "heads"]) }}
 
-{# `image` is NULL where the head says it all. #}
-CREATE TABLE {{ ix.qualified("image") }} (id bigint, leaf bigint, image {{ cube }}.cube, {{ key_columns }});
-CREATE INDEX {{ ix.local("image_id") }} ON {{ ix.qualified("image") }} (id);
-CREATE INDEX {{ ix.local("image_keys") }} ON {{ ix.qualified("image") }} ({{ p.keys() }});
-ALTER TABLE {{ ix.qualified("image") }} ALTER image SET STATISTICS 0;
+-- `image` is NULL where the head says it all.
+CREATE TABLE {{ ix.qualified("image") }} (id bigint, leaf bigint, image fmindex.cube, {{ key_columns }});
+CREATE INDEX {{ ix.local("image id") }} ON {{ ix.qualified("image") }} (id);
+CREATE INDEX {{ ix.local("image keys") }} ON {{ ix.qualified("image") }} ({{ p.keys() }});
+{{ without_statistics("image", ["image"]) }}
 
-{# Under some metrics, the images whose values hold a piece, each with 64 bits that bound its distance. #}
+{% if plugins.pieces_sql %}
+-- The images whose values hold a piece, each with a word of 64 bits that bounds its distance.
 CREATE TABLE {{ ix.qualified("piece") }} (piece bigint, segment int, entries int, ids bigint[], words bigint[]);
-CREATE INDEX {{ ix.local("piece_piece") }} ON {{ ix.qualified("piece") }} (piece) INCLUDE (entries);
-ALTER TABLE {{ ix.qualified("piece") }} ALTER ids SET STORAGE PLAIN, ALTER words SET STORAGE PLAIN,
-    ALTER piece SET STATISTICS 0, ALTER ids SET STATISTICS 0, ALTER words SET STATISTICS 0;
+CREATE INDEX {{ ix.local("piece piece") }} ON {{ ix.qualified("piece") }} (piece) INCLUDE (entries);
+ALTER TABLE {{ ix.qualified("piece") }} ALTER ids SET STORAGE PLAIN, ALTER words SET STORAGE PLAIN;
+{{ without_statistics("piece", ["piece", "ids", "words"]) }}
+{% endif %}
 
-{# The rows that have no image. Every search refines those that may match all the same. #}
+-- The rows that have no image. Every search refines those that may match all the same.
 CREATE TABLE {{ ix.qualified("unusable") }} (may_match boolean, {{ key_columns }});
-CREATE INDEX {{ ix.local("unusable_set") }} ON {{ ix.qualified("unusable") }} (may_match) WHERE may_match;
+{% if metric.has_unmapped_matches %}
+CREATE INDEX {{ ix.local("may match") }} ON {{ ix.qualified("unusable") }} (may_match) WHERE may_match;
+{% endif %}
+{{ without_statistics("unusable", key_aliases) }}
 
-CREATE TABLE {{ ix.qualified("pivot") }} (number int CONSTRAINT {{ ix.local("pivot_id") }} PRIMARY KEY, value {{ ix.value.type }}, {{ key_columns }});
+-- The fit. Its unique indexes keep a restore of data alone from adding a second fit to this one.
+CREATE TABLE {{ ix.qualified("pivot") }} (number int, value {{ ix.value.type }}{{ ix.value.collate }}, {{ key_columns }});
+CREATE UNIQUE INDEX {{ ix.local("pivot id") }} ON {{ ix.qualified("pivot") }} (number);
+{{ without_statistics("pivot", ["value"] + key_aliases) }}
+CREATE TABLE {{ ix.qualified("parameter") }} (name text, shape int[], numbers float8[]);
+CREATE UNIQUE INDEX {{ ix.local("parameter id") }} ON {{ ix.qualified("parameter") }} (name);
+{{ without_statistics("parameter", ["numbers"]) }}
+{% if plugins.has_axes %}
+-- The fit's axes again, in the form that SQL can multiply.
+CREATE TABLE {{ ix.qualified("axis") }} (number int, part int, slice fmindex.cube);
+CREATE UNIQUE INDEX {{ ix.local("axis id") }} ON {{ ix.qualified("axis") }} (number, part);
+{{ without_statistics("axis", ["slice"]) }}
+{% endif %}
 
-{# The mapping's numbers, and its axes again in the form that SQL can multiply. The keys keep a restore of data
-   alone from adding a second fit to this one. #}
-CREATE TABLE {{ ix.qualified("parameter") }} (name text CONSTRAINT {{ ix.local("parameter_id") }} PRIMARY KEY, shape int[], numbers float8[]);
-CREATE TABLE {{ ix.qualified("axis") }} (number int, part int, slice {{ cube }}.cube, CONSTRAINT {{ ix.local("axis_id") }} PRIMARY KEY (number, part));
-
-{# ANALYZE leaves the statistics of an emptied table as they were, and they would keep the values of deleted rows. #}
-{% for table, columns in [("pending", p.keys()), ("unusable", p.keys()), ("pivot", "value, " ~ p.keys()), ("parameter", "numbers"), ("axis", "slice")] %}
-ALTER TABLE {{ ix.qualified(table) }} {% for column in columns.split(", ") %}ALTER {{ column }} SET STATISTICS 0{{ ", " if not loop.last }}{% endfor %};
-{% endfor %}
-ALTER TABLE {{ ix.qualified("pending") }} {{ p.keys("ALTER # SET (n_distinct = -1)") }};
-
-{# Under a publication of all tables, a DELETE needs a replica identity. #}
-{% for table in tables %}
+-- Under a publication of all tables, a DELETE needs a replica identity.
+{% for table in plugins.tables %}
 ALTER TABLE {{ ix.qualified(table) }} REPLICA IDENTITY {{ "DEFAULT" if table == "leaf" else "FULL" }}, ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON {{ ix.qualified(table) }} FOR SELECT USING ((SELECT fmindex.may_read({{ ix.name }})));
 GRANT SELECT ON {{ ix.qualified(table) }} TO PUBLIC;
 {% endfor %}
 
-{# Under a policy the planner may not use GiST, as cube's operators are not leakproof. This view makes the same
-   test, once, before any row is read. The subquery makes it read-only. #}
+-- Under a policy the planner may not use GiST, as cube's operators are not leakproof. This view makes the same test,
+-- once, before any row is read. The subquery makes it read-only.
 CREATE VIEW {{ ix.qualified("leaves") }} AS
 SELECT l.id, l.box, l.ids, l.heads FROM (SELECT * FROM {{ ix.qualified("leaf") }}) l WHERE fmindex.may_read({{ ix.name }});
 GRANT SELECT ON {{ ix.qualified("leaves") }} TO PUBLIC;
-
-{# Writers run this through the triggers. They cannot call it themselves, as they cannot use its schema. Its body is bound
-   to the log, so whoever drops that drops the triggers too, and no write fails. #}
-CREATE FUNCTION {{ ix.log }}({{ p.keys("@") }}) RETURNS boolean SECURITY DEFINER SET search_path = pg_catalog, pg_temp
-BEGIN ATOMIC
-    INSERT INTO {{ ix.qualified("pending") }} VALUES ({% for key in ix.keys %}${{ loop.index }}{{ ", " if not loop.last }}{% endfor %});
-    SELECT false;
-END;
-GRANT EXECUTE ON FUNCTION {{ ix.log }} TO PUBLIC;

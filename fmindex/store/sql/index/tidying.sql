@@ -1,5 +1,6 @@
 {# Giving back the room of dead rows. #}
 {% from "index/segments.sql" import written_columns with context %}
+{% import "index/plugins.sql" as plugins with context %}
 
 {# Whether the last job failed, or died between its fit and the record of its run. Either leaves dead rows. #}
 {% macro is_untidy() %}
@@ -16,7 +17,7 @@ SELECT t.suffix, ceil(1.05 * c.reltuples / t.on_a_page)::bigint + 8 AS pages FRO
     ('leaf', 1),
     ('image', (SELECT greatest(floor(8168 / (avg(pg_column_size(i.*)) + 12)), 1) FROM (TABLE {{ ix.qualified("image") }} LIMIT 500) i))
 ) t (suffix, on_a_page)
-JOIN pg_class c ON c.relname = {{ ix.name }} || '_' || t.suffix AND c.relnamespace = 'fmindex'::regnamespace
+JOIN pg_class c ON c.relname = {{ ix.name }} || '$' || t.suffix AND c.relnamespace = 'fmindex'::regnamespace
 WHERE c.relpages > 1.25 * c.reltuples / t.on_a_page + 64
 {% endmacro %}
 
@@ -26,7 +27,7 @@ WHERE c.relpages > 1.25 * c.reltuples / t.on_a_page + 64
 DO $body$
 #variable_conflict use_variable
 DECLARE
-    own regclass := format('fmindex.%I', {{ ix.name }} || '_{{ table }}');
+    own regclass := {{ ix.regclass(table) }};
     size bigint := pg_relation_size(own);
     start bigint;
 BEGIN
@@ -43,5 +44,5 @@ END $body$;
 {% endmacro %}
 
 {% macro vacuum(shorten) %}
-VACUUM (SKIP_LOCKED, {{ "TRUNCATE" if shorten else "TRUNCATE false, ANALYZE" }}) {% for table in tables %}{{ ix.qualified(table) }}{{ ", " if not loop.last }}{% endfor %}
+VACUUM (SKIP_LOCKED, {{ "TRUNCATE" if shorten else "TRUNCATE false, ANALYZE" }}) {% for table in plugins.tables %}{{ ix.qualified(table) }}{{ ", " if not loop.last }}{% endfor %}
 {% endmacro %}

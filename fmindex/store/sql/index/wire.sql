@@ -1,4 +1,5 @@
-{# A value as bytes, which store/values.py reads. Bound here, so that readers need no rights on pgvector's schema. #}
+{# A value as bytes, which store/values.py reads. It is bound here, so that readers need no rights on pgvector's schema. #}
+{% import "index/plugins.sql" as plugins with context %}
 {% macro define(bytes) %}
     CREATE OR REPLACE FUNCTION {{ ix.qualified("wire") }}(v {{ ix.value.type }}) RETURNS bytea STABLE PARALLEL SAFE RETURN {{ bytes }};
 {% endmacro %}
@@ -11,8 +12,10 @@ DO $body$ BEGIN
     IF {{ ix.value.is_array }} THEN {{ define("convert_to(array_to_json(fmindex.members(v))::text, 'UTF8')") }}
     ELSE {{ define("varbit_send(fmindex.members(v))") }} END IF;
 {% elif metric.reads == "text" %}
-    {{ define("convert_to(v::text, 'UTF8')") }}
-{% elif metric.reads == "opaque" %}
-    {{ define("CASE WHEN num_nulls(v) = 0 THEN convert_to(format('%s', v), 'UTF8') END") }}
+    {{ define("convert_to(" ~ plugins.metric_sql.compared("v") ~ ", 'UTF8')") }}
+{% elif metric.reads == "any" %}
+    {{ define("convert_to(fmindex.exact_text(v" ~ ix.value.to_array ~ "::" ~ ix.value.python_type ~ "), 'UTF8')") }}
+{% else %}
+    {{ define("convert_to(fmindex.exact_text(v), 'UTF8')") }}
 {% endif %}
 END $body$;

@@ -1,5 +1,6 @@
 {# The twin of mapping/products.py. A probe is no row's image, so rows cannot be paired by their images. #}
 {% import "mappings/parameters.sql" as parameter with context %}
+{% set has_axes = true %}
 {% import "mappings/projection.sql" as projection with context %}
 {% set one_sided = true %}
 {% set ordinary, remote, lift = products.ORDINARY, products.REMOTE, products.LIFT %}

@@ -1,5 +1,6 @@
 {# The twin of mapping/projection.py. #}
 {% import "mappings/parameters.sql" as parameter with context %}
+{% set has_axes = true %}
 
 {% macro declare() %}
     centred float8[]; coordinates float8[]; length float8; direction fmindex.cubes;

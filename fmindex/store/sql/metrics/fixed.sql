@@ -3,11 +3,11 @@
 
 {# `own` is the query's length, and `of_row` that of s.value. #}
 {% macro require_length(own, of_row, units) %}
-    SELECT o.shape[1] INTO length FROM {{ ix.qualified("parameter") }} o WHERE o.name = 'origin' AND reason IS NULL;
+    SELECT o.shape[1] INTO length FROM {{ ix.qualified("parameter") }} o WHERE o.name = 'origin' AND scan_reason IS NULL;
     IF length IS DISTINCT FROM {{ own }} THEN
-        {# The fit's word is final unless most rows may have changed since. #}
-        IF reason IS NOT NULL OR 2 * pending >= usable THEN
-            reason := coalesce(reason, 'the rows have changed their length: run fmindex reindex');
+        -- The fit's word is final unless most rows may have changed since.
+        IF scan_reason IS NOT NULL OR 2 * pending >= usable THEN
+            scan_reason := coalesce(scan_reason, 'the rows have changed their length: run fmindex reindex');
             length := nullif(coalesce({{ ix.value.length }}, fmindex.other_length(
                 'SELECT {{ of_row }} FROM (' || coalesce(fmindex.source({{ ix.name }}), $sql${{ p.source() }}$sql$) || ') s', {{ own }}
             )), {{ own }});

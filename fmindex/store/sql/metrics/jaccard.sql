@@ -1,6 +1,7 @@
 {% import "metrics/bits.sql" as bits with context %}
 {% set query_type, public_type, from_public, point = ix.value.members_type, ix.value.type, bits.from_public, bits.point %}
 {% set declare = bits.declare %}
+{% set default_collation = ix.value.members_collation %}
 {% set has_pieces = true %}
 {% set read %}
     IF {{ ix.value.is_array }} THEN query := fmindex.members(sent::{{ ix.value.type }}); ELSE {{ bits.read }} END IF;

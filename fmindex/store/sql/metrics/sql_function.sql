@@ -1,5 +1,6 @@
 {# The user's own function. It is called by the caller's role, with its own schema and public on the search_path. #}
 {% set query_type, public_type, point = ix.value.type, ix.value.type, "query" %}
+{% set default_collation = ix.value.default_collation %}
 {% set read = "query := CASE WHEN " ~ ix.value.is_pgvector ~ " THEN translate(sent, '{}', '[]') ELSE sent END::" ~ ix.value.type ~ ";" %}
 
 {% macro from_public(query) %}{{ query }}{% endmacro %}
@@ -18,9 +19,9 @@ EXCEPTION WHEN undefined_function OR invalid_schema_name OR cannot_coerce THEN
     RAISE '%: create a function that takes two values of the column''s type and gives a number', SQLERRM;
 END $body$;
 
-{# An error about the data says that there is no distance. Any other stops the search, as it would a scan. #}
 CREATE OR REPLACE FUNCTION {{ ix.qualified("distance") }}(v {{ ix.value.type }}, query {{ ix.value.type }}, most float8) RETURNS float8
 STABLE STRICT LANGUAGE plpgsql SET search_path = {{ metric.schema | name }}, public, pg_temp AS $body$
+-- An error about the data says that there is no distance. Any other stops the search, as it would a scan.
 DECLARE
     distance float8;
 BEGIN

@@ -22,7 +22,7 @@
     END;
     EXIT checks WHEN problem IS NOT NULL;
     query := query[:];  -- so that it starts at 1
-    {# Rounded as the column would, so that a value finds the row that it was stored in. #}
+    -- The query is rounded as the column would round it, so that a value finds the row that it was stored in.
     IF {{ ix.value.is_single }} THEN
         BEGIN
             query := query::real[];
@@ -47,7 +47,7 @@
 {% macro functions(exact, native, in_cubes) %}
 {% set start = "(v " ~ ix.value.type ~ ", query float8[], most float8" %}
 {% set estimate -%}
-CREATE OR REPLACE FUNCTION {{ ix.qualified("estimate") }}{{ start }}, native {{ ix.value.type }}, slices {{ cube }}.cube[], size float8)
+CREATE OR REPLACE FUNCTION {{ ix.qualified("estimate") }}{{ start }}, native {{ ix.value.type }}, slices fmindex.cubes, size float8)
 RETURNS float8 IMMUTABLE PARALLEL SAFE
 {%- endset %}
 CREATE OR REPLACE FUNCTION {{ ix.qualified("distance") }}{{ start }}) RETURNS float8 IMMUTABLE PARALLEL SAFE

@@ -27,16 +27,16 @@ FROM (SELECT m.bits, {{ word("m.bits") }} FROM fmindex.members({{ value }}) m (b
 {% endmacro %}
 
 {% macro entries(most="ALL") -%}
-    SELECT e.id, e.apart FROM (
-        SELECT u.id, bit_count((u.word # word)::bit(64)) AS apart
+    SELECT e.id, e.differing FROM (
+        SELECT u.id, bit_count((u.word # word)::bit(64)) AS differing
         FROM (SELECT unnest(l.ids) AS id, unnest(l.words) AS word FROM {{ ix.qualified("piece") }} l WHERE l.piece = ANY (near) LIMIT {{ most }}) u
-    ) e WHERE e.apart <= radius
+    ) e WHERE e.differing <= radius
 {%- endmacro %}
 
-{# The rarest pieces come first. An entry costs about as much as a row of a scan, and looking up a piece thirty times that. #}
 {% macro list() %}
     serves := length(query) <= {{ longest }};
     IF NOT serves THEN RETURN; END IF;
+    -- The rarest pieces come first. An entry costs about as much as a row of a scan, and looking up a piece thirty times that.
     own := ARRAY(SELECT o.piece FROM (SELECT {{ piece("query") }} FROM generate_series(0, places - 1) place) o (piece)
                  ORDER BY {{ count("o.piece") }});
     IF wanted IS NULL AND radius < 4 * places THEN
@@ -54,8 +54,8 @@ FROM (SELECT m.bits, {{ word("m.bits") }} FROM fmindex.members({{ value }}) m (b
         FOREACH tried IN ARRAY ARRAY[0, places - 1, 2 * places - 1, 3 * places - 1] LOOP
             {{ near("tried") }}
             EXIT WHEN cardinality(near) > 64 + budget / 4;
-            SELECT array_agg(n.id), max(n.apart) INTO ids, worst FROM (
-                SELECT DISTINCT * FROM ({{ entries("budget + 8 * wanted") }} ORDER BY e.apart LIMIT places * wanted) a ORDER BY a.apart LIMIT wanted
+            SELECT array_agg(n.id), max(n.differing) INTO ids, worst FROM (
+                SELECT DISTINCT * FROM ({{ entries("budget + 8 * wanted") }} ORDER BY e.differing LIMIT places * wanted) a ORDER BY a.differing LIMIT wanted
             ) n;
             IF cardinality(ids) = wanted THEN radius := worst; END IF;
             EXIT WHEN radius <= tried + 2;

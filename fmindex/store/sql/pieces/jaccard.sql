@@ -37,7 +37,7 @@ SELECT int8 '0', int8 '0' WHERE false
     IF size = 0 THEN
         serves := false;
     ELSIF wanted IS NULL THEN
-        {# A match shares at least size·(1 − radius) members. Skip at most half of those, and only if they hold most entries. #}
+        -- A match shares at least size * (1 - radius) members. Skip at most half of those, and only if they hold most entries.
         skipped := least(floor(size * (1 - radius) / 2), (SELECT count(*) FROM unnest(totals) t WHERE t > greatest(2000, totals[size] / 8)));
         ids := ARRAY(SELECT b.id FROM ({{ bounded() }}) b WHERE b.bound <= radius + 1e-12);
     ELSE

@@ -1,5 +1,7 @@
 {# Strings, in three pieces. Two edits leave one of them whole, and move it by at most two places. #}
 
+{% import "metrics/levenshtein.sql" as levenshtein with context %}
+
 {# Which letters are there, and which twice. An edit sets at most one of these bits, and clears at most one. #}
 {% macro word(text) -%}
 (SELECT coalesce(bit_or(int8 '1' << l.slot | CASE WHEN l.times > 1 THEN int8 '1' << (l.slot + 32) ELSE 0 END), 0) FROM (
@@ -13,7 +15,7 @@
 
 {% macro pieces(value) -%}
 SELECT {{ piece("t.text", "length(t.text)", 0) }}, t.word
-FROM (SELECT {{ value }}::text, {{ word(value ~ "::text") }} OFFSET 0) t (text, word), (VALUES (0), (1), (2)) p (place)
+FROM (SELECT {{ levenshtein.compared(value) }}, {{ word(levenshtein.compared(value)) }} OFFSET 0) t (text, word), (VALUES (0), (1), (2)) p (place)
 {%- endmacro %}
 
 {% macro declare() %}

@@ -1,21 +1,51 @@
-{# Our names for cube and its operators. They are bound here and inlined by the planner, so GiST still serves them,
-   while readers need no rights on the extension's schema, and the extension is free to move. #}
+{# Our names for cube and its operators. The planner inlines them, so GiST still serves them. #}
+{% import "database.sql" as database %}
 {% set pure = "IMMUTABLE PARALLEL SAFE" %}
 
-DO $body$ BEGIN
-    CREATE DOMAIN fmindex.cube AS {{ cube }}.cube;
-    CREATE DOMAIN fmindex.cubes AS {{ cube }}.cube[];
+{% call database.with_extension("cube") %}
+BEGIN
+    CREATE DOMAIN fmindex.cube AS cube;
+    CREATE DOMAIN fmindex.cubes AS cube[];
 EXCEPTION WHEN duplicate_object THEN NULL;
-END $body$;
+END;
 
-CREATE OR REPLACE FUNCTION fmindex.as_cube(numbers float8[]) RETURNS {{ cube }}.cube {{ pure }}
-RETURN {{ cube }}.cube(numbers);
+CREATE OR REPLACE FUNCTION fmindex.as_cube(numbers float8[]) RETURNS cube {{ pure }}
+RETURN cube(numbers);
 
-CREATE OR REPLACE FUNCTION fmindex.as_cube(low float8[], high float8[]) RETURNS {{ cube }}.cube {{ pure }}
-RETURN {{ cube }}.cube(low, high);
+CREATE OR REPLACE FUNCTION fmindex.as_cube(low float8[], high float8[]) RETURNS cube {{ pure }}
+RETURN cube(low, high);
 
 {# A cube's missing axes count as zero. #}
-CREATE OR REPLACE FUNCTION fmindex.zero() RETURNS {{ cube }}.cube {{ pure }} RETURN {{ cube }}.cube(0::float8);
+CREATE OR REPLACE FUNCTION fmindex.zero() RETURNS cube {{ pure }} RETURN cube(0::float8);
+
+{% for norm, operator in [("l1", "<#>"), ("l2", "<->"), ("linf", "<=>")] %}
+CREATE OR REPLACE FUNCTION fmindex.{{ norm }}(a cube, b cube) RETURNS float8 {{ pure }}
+RETURN a {{ operator }} b;
+{% endfor %}
+
+CREATE OR REPLACE FUNCTION fmindex.box_overlaps(box cube, centre cube, reach float8)
+RETURNS boolean {{ pure }}
+RETURN box && cube_enlarge(centre, reach, 0);
+
+{# The part of a head that goes into GiST. #}
+CREATE OR REPLACE FUNCTION fmindex.box_axes(head cube) RETURNS cube {{ pure }}
+RETURN cube_subset(head, (ARRAY[{{ range(1, box_axes + 1) | join(", ") }}])[1:cube_dim(head)]);
+
+CREATE OR REPLACE AGGREGATE fmindex.cube_union(cube) (
+    SFUNC = cube_union, STYPE = cube
+);
+
+CREATE OR REPLACE FUNCTION fmindex.bounding_box(heads cube[]) RETURNS cube {{ pure }}
+RETURN (SELECT fmindex.box_axes(fmindex.cube_union(u.head)) FROM (SELECT pg_catalog.unnest(heads) AS head) u);
+
+{# A vector of any length, in cubes of 100 numbers. #}
+CREATE OR REPLACE FUNCTION fmindex.slices(numbers float8[]) RETURNS cube[] {{ pure }}
+RETURN ARRAY(SELECT fmindex.as_cube(numbers[i:i + 99]) FROM pg_catalog.generate_series(1, pg_catalog.cardinality(numbers), 100) i);
+
+{# A head, and then its image if it has one. #}
+CREATE OR REPLACE FUNCTION fmindex.cube_list(head cube, image cube) RETURNS cube[] {{ pure }}
+RETURN CASE WHEN image IS NULL THEN ARRAY[head] ELSE ARRAY[head, image] END;
+{% endcall %}
 
 {# The twin of Mapping.reach. `terms` are the unit and the polynomial, and `length` is that of the query's head. #}
 CREATE OR REPLACE FUNCTION fmindex.reach(terms float8[], length float8, radius float8) RETURNS float8
@@ -32,27 +62,3 @@ BEGIN
     END LOOP;
     RETURN steps + own + other;
 END $body$;
-
-{% for norm, operator in [("l1", "<#>"), ("l2", "<->"), ("linf", "<=>")] %}
-CREATE OR REPLACE FUNCTION fmindex.{{ norm }}(a {{ cube }}.cube, b {{ cube }}.cube) RETURNS float8 {{ pure }}
-RETURN a OPERATOR({{ cube }}.{{ operator }}) b;
-{% endfor %}
-
-CREATE OR REPLACE FUNCTION fmindex.box_overlaps(box {{ cube }}.cube, centre {{ cube }}.cube, reach float8)
-RETURNS boolean {{ pure }}
-RETURN box OPERATOR({{ cube }}.&&) {{ cube }}.cube_enlarge(centre, reach, 0);
-
-{# The part of a head that goes into GiST. #}
-CREATE OR REPLACE FUNCTION fmindex.box_axes(head {{ cube }}.cube) RETURNS {{ cube }}.cube {{ pure }}
-RETURN {{ cube }}.cube_subset(head, (ARRAY[{{ range(1, box_axes + 1) | join(", ") }}])[1:{{ cube }}.cube_dim(head)]);
-
-CREATE OR REPLACE AGGREGATE fmindex.cube_union({{ cube }}.cube) (
-    SFUNC = {{ cube }}.cube_union, STYPE = {{ cube }}.cube
-);
-
-CREATE OR REPLACE FUNCTION fmindex.bounding_box(heads {{ cube }}.cube[]) RETURNS {{ cube }}.cube {{ pure }}
-RETURN (SELECT fmindex.box_axes(fmindex.cube_union(u.head)) FROM (SELECT unnest(heads) AS head) u);
-
-{# A vector of any length, in cubes of 100 numbers. #}
-CREATE OR REPLACE FUNCTION fmindex.slices(numbers float8[]) RETURNS {{ cube }}.cube[] {{ pure }}
-RETURN ARRAY(SELECT fmindex.as_cube(numbers[i:i + 99]) FROM generate_series(1, cardinality(numbers), 100) i);

@@ -27,7 +27,7 @@ BEGIN ATOMIC
         SELECT d.number, t.typbasetype, t.typtypmod FROM typed d JOIN pg_type t ON t.oid = d.type WHERE t.typtype = 'd'
     )
     SELECT a.attname::text, a.attnum, jsonb_build_object(
-        'type_schema', n.nspname, 'type_name', t.typname, 'is_array', t.typcategory = 'A',
+        'type_schema', n.nspname, 'type_name', t.typname, 'is_array', t.typcategory = 'A', 'is_domain', t.oid <> a.atttypid,
         'shown_as', CASE WHEN n.nspname = 'pg_catalog' THEN format_type(t.oid, NULL) ELSE t.typname::text END,
         'length', CASE WHEN t.typname = 'vector' AND d.modifier > 0 THEN d.modifier END,
         'equals_schema', CASE WHEN EXISTS (
@@ -70,15 +70,21 @@ STABLE BEGIN ATOMIC
         WHEN (SELECT count(*) FROM chosen) = 1
             THEN format('"%s" has no primary key: name its key columns with key= or --key.', t.relname)
         ELSE (
-            SELECT p.problem FROM chosen c, LATERAL (SELECT CASE
+            SELECT p.problem FROM chosen c
+            LEFT JOIN pg_attribute a ON a.attrelid = t.oid AND a.attnum = c.number
+            LEFT JOIN pg_namespace s ON s.nspname = c.type ->> 'type_schema'
+            LEFT JOIN pg_type k ON k.typnamespace = s.oid AND k.typname = c.type ->> 'type_name',
+            LATERAL (SELECT CASE
                 WHEN c.name IS NULL THEN format(
                     '"%s" has no column "%s": choose from %s.', t.relname, c.typed,
                     (SELECT string_agg(o.name, ', ' ORDER BY o.number) FROM present o)
                 )
-                WHEN c.place > 1 THEN CASE WHEN c.type -> 'is_array' = 'true' OR c.name = 'distance' THEN format(
-                    'The column "%s" cannot be in the key, which holds no array and no column named "distance": '
-                    'name another with key= or --key.', c.name
-                ) END
+                WHEN c.place > 1 THEN 'The column "' || c.name || '" cannot be in the key, since ' || CASE
+                    WHEN c.name = 'distance' THEN 'results have a column named "distance"'
+                    WHEN c.type -> 'is_array' = 'true' THEN 'it is an array'
+                    WHEN a.attgenerated = 'v' THEN 'triggers cannot read a virtual column'
+                    WHEN k.typsend = 0 THEN 'its type has no binary form'
+                END || ': name another with key= or --key.'
                 {% for reads, types, words in readable %}
                 WHEN $6 = '{{ reads }}' AND c.type ->> 'type_name' <> ALL ('{ {{ types }} }') THEN format(
                     'The column "%s" is %s, but %s needs {{ words }}: choose another column or metric.', c.name, c.type ->> 'shown_as', $5
@@ -92,3 +98,14 @@ STABLE BEGIN ATOMIC
     ARRAY(SELECT c.number FROM chosen c ORDER BY c.place), (SELECT jsonb_agg(c.type ORDER BY c.place) FROM chosen c)
     FROM found LEFT JOIN pg_class t ON t.oid = found.oid LEFT JOIN pg_namespace n ON n.oid = t.relnamespace;
 END;
+
+{# The stored columns that a column's value comes from: itself, or if it is virtual those that its expression reads. #}
+CREATE OR REPLACE FUNCTION fmindex.stored_inputs(root regclass, column_name name) RETURNS name[] STABLE
+RETURN ARRAY(
+    SELECT DISTINCT i.attname FROM fmindex.family(root) f (id)
+    JOIN pg_attribute a ON a.attrelid = f.id AND a.attname = column_name
+    LEFT JOIN pg_attrdef e ON e.adrelid = a.attrelid AND e.adnum = a.attnum AND a.attgenerated = 'v'
+    LEFT JOIN pg_depend d ON d.classid = 'pg_attrdef'::regclass AND d.objid = e.oid AND d.refclassid = 'pg_class'::regclass
+    JOIN pg_attribute i ON i.attrelid = a.attrelid AND i.attnum = coalesce(d.refobjsubid, a.attnum) AND i.attgenerated <> 'v'
+    JOIN pg_attribute shared ON shared.attrelid = root AND shared.attname = i.attname AND shared.attnum > 0
+);

@@ -20,15 +20,21 @@ BEGIN
     WHERE e.name = index_name;
 END $body$;
 
-{# A problem, unless `expected` names the index's table, column and key columns, in that order. #}
+{# A problem, unless `expected` names the index's metric, and then its table, column and key columns. #}
 CREATE OR REPLACE FUNCTION fmindex.mismatch(index_name text, expected jsonb) RETURNS text STRICT {{ reads }} AS $body$
 BEGIN
     RETURN (
-        SELECT format('The index "%s" is on the table, column and key %s, not %s: apply your migrations, or open it again.',
-                      index_name, present, expected)
-        FROM fmindex.locate(index_name) l JOIN pg_class c ON c.oid = l.relation,
+        SELECT CASE
+            WHEN e.metric <> expected ->> 0
+                THEN format('The index "%s" has the metric %s, not %s: use that, or make it again.', index_name, e.metric, expected ->> 0)
+            WHEN present <> expected - 0 THEN format(
+                'The index "%s" is on the table, column and key %s, not %s: apply your migrations, or open it again.',
+                index_name, present, expected - 0
+            )
+        END
+        FROM fmindex.catalog e, fmindex.locate(index_name) l JOIN pg_class c ON c.oid = l.relation,
              to_jsonb(c.relname::text COLLATE "default" || l.column_names) present
-        WHERE present <> expected
+        WHERE e.name = index_name
     );
 END $body$;
 
@@ -52,9 +58,12 @@ CREATE OR REPLACE FUNCTION fmindex.source(index_name text) RETURNS text {{ reads
 BEGIN
     RETURN (
         SELECT format('SELECT %s FROM %s', string_agg(
-            format('%I AS %s', c.name, CASE c.place WHEN 1 THEN 'value' ELSE 'k' || (c.place - 1) END), ', '
+            format('%I%s AS %s', c.name, CASE WHEN t.is_domain THEN format('::%I.%I', t.type_schema, t.type_name) END,
+                   CASE c.place WHEN 1 THEN 'value' ELSE 'k' || (c.place - 1) END), ', ' ORDER BY c.place
         ), l.relation)
-        FROM fmindex.locate(index_name) l, unnest(l.column_names) WITH ORDINALITY c (name, place)
+        FROM fmindex.catalog e, fmindex.locate(index_name) l, unnest(l.column_names) WITH ORDINALITY c (name, place),
+             jsonb_to_record(e.column_types -> (c.place::int - 1)) t (is_domain boolean, type_schema text, type_name text)
+        WHERE e.name = index_name
         GROUP BY l.relation
     );
 END $body$;

@@ -29,8 +29,8 @@ DECLARE
 BEGIN
     IF EXISTS (SELECT FROM fmindex.fit f WHERE f.name = index_name) THEN
         EXECUTE format(
-            'SELECT o.shape[1] FROM fmindex.%I o, fmindex.%I() s WHERE o.name = $1 AND s.reason IS NULL AND 2 * s.pending < s.usable',
-            index_name || '_parameter', index_name || '_state'
+            'SELECT o.shape[1] FROM fmindex.%I o, fmindex.%I() s WHERE o.name = $1 AND s.scan_reason IS NULL AND 2 * s.pending < s.usable',
+            index_name || '$parameter', index_name || '$state'
         ) INTO length USING 'origin';
     END IF;
     RETURN length;

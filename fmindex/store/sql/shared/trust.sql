@@ -19,19 +19,24 @@ RETURN ARRAY[
 {# For the table and each of its parts, all that must stay as it is for every write to reach the log. Any change to a
    trigger changes its xmin, so turning one off and on again shows. Our own table's oid shows an index that was dropped
    and made anew. A user's SQL function has a new xmin once it is replaced. #}
-CREATE OR REPLACE FUNCTION fmindex.wiring(entry fmindex.catalog) RETURNS text[] {{ reads }} AS $body$
+CREATE OR REPLACE FUNCTION fmindex.trigger_fingerprint(entry fmindex.catalog) RETURNS text[] {{ reads }} AS $body$
 DECLARE
-    shared text := to_regclass(format('fmindex.%I', entry.name || '_pending'))::oid;
+    log regclass := to_regclass(format('fmindex.%I', entry.name || '$pending'));
+    -- A subscription writes another server's images into our tables.
+    shared text := concat(log::oid, EXISTS (SELECT FROM pg_subscription_rel s WHERE s.srrelid = log));
     triggers name[] := fmindex.trigger_names(entry.name);
 BEGIN
     IF entry.metric LIKE 'sql:%' THEN
         shared := shared || ARRAY(
             SELECT concat_ws('/', p.oid, p.xmin) FROM pg_depend d JOIN pg_proc p ON p.oid = d.refobjid
-            WHERE d.classid = 'pg_proc'::regclass AND d.refclassid = d.classid AND d.objid = to_regproc(format('fmindex.%I', entry.name || '_call'))
+            WHERE d.classid = 'pg_proc'::regclass AND d.refclassid = d.classid AND d.objid = to_regproc(format('fmindex.%I', entry.name || '$call'))
         )::text;
     END IF;
     RETURN ARRAY(
-        SELECT concat_ws(' ', f.id, shared, ARRAY(
+        SELECT concat_ws(' ', f.id, shared, (
+            -- A snapshot from before a TRUNCATE or a rewrite may see rows, as after COPY FREEZE, but not their entries in the log.
+            SELECT c.relfilenode = coalesce(pg_relation_filenode(c.oid), 0) FROM pg_class c WHERE c.oid = f.id
+        ), ARRAY(
             SELECT concat_ws('/', t.oid, t.xmin, t.tgenabled) FROM pg_trigger t
             WHERE t.tgrelid = f.id AND t.tgname = ANY (triggers) ORDER BY t.tgname
         ), ARRAY(
@@ -45,14 +50,9 @@ BEGIN
     );
 END $body$;
 
-{# The parts whose rows may have passed the log since the wiring was `known`. #}
-CREATE OR REPLACE FUNCTION fmindex.unwatched(entry fmindex.catalog, known text[]) RETURNS oid[] {{ reads }} AS $body$
-DECLARE
-    present text[] := fmindex.wiring(entry);
-BEGIN
-    IF present = known THEN RETURN '{}'; END IF;
-    RETURN ARRAY(SELECT split_part(w.part, ' ', 1)::oid FROM (SELECT unnest(present) EXCEPT SELECT unnest(known)) w (part));
-END $body$;
+{# The parts whose rows may have passed by the log between two fingerprints. #}
+CREATE OR REPLACE FUNCTION fmindex.changed_parts(present text[], known text[]) RETURNS oid[] IMMUTABLE
+RETURN ARRAY(SELECT split_part(w.part, ' ', 1)::oid FROM (SELECT unnest(present) EXCEPT SELECT unnest(known)) w (part));
 
 {# A condition on the table that keeps the rows of these parts. Their bounds spare the others a scan, and are written
    in a style that any session reads back the same. #}
@@ -85,36 +85,63 @@ BEGIN
 END $body$;
 
 {# Why a search must scan, or else which parts of the table it must take for pending. #}
-CREATE OR REPLACE FUNCTION fmindex.doubt(index_name text, OUT reason text, OUT unwatched oid[], OUT fit fmindex.fit)
+CREATE OR REPLACE FUNCTION fmindex.inspect(index_name text, OUT scan_reason text, OUT unwatched oid[], OUT fit fmindex.fit)
 {{ reads }} AS $body$
 DECLARE
     entry fmindex.catalog;
     named regclass;
+    present text[];
 BEGIN
     SELECT * INTO entry FROM fmindex.catalog e WHERE e.name = index_name;
     IF has_schema_privilege(to_regnamespace(quote_ident(entry.table_schema)), 'USAGE') THEN
         named := to_regclass(format('%I.%I', entry.table_schema, entry.table_name));
     END IF;
     IF entry.name IS NULL THEN
-        reason := 'this snapshot is older than the index';
+        scan_reason := 'this snapshot is older than the index';
+    ELSIF entry.format <> {{ format }} THEN
+        scan_reason := 'its images have an earlier format: run fmindex reindex';
     ELSIF named IS DISTINCT FROM entry.relation THEN
-        reason := CASE
+        scan_reason := CASE
             WHEN (fmindex.locate(index_name)).relation IS NULL THEN 'the table is gone: make it again, or drop the index'
             WHEN named IS NULL AND NOT fmindex.may_read(index_name) THEN 'this role may not read the table'
             ELSE 'the table was renamed or replaced: run fmindex reindex'
         END;
     ELSIF row_security_active(named) THEN
-        reason := 'row-level security applies to this role';
+        scan_reason := 'row-level security applies to this role';
     ELSIF NOT fmindex.may_read(index_name) THEN
-        reason := 'this role may not read the indexed columns';
+        scan_reason := 'this role may not read the indexed columns';
     ELSE
         SELECT * INTO fit FROM fmindex.fit f WHERE f.name = index_name;
-        unwatched := fmindex.unwatched(entry, fit.wiring);
-        reason := CASE
+        present := fmindex.trigger_fingerprint(entry);
+        unwatched := '{}';
+        IF present <> fit.trigger_fingerprint THEN unwatched := fmindex.changed_parts(present, fit.trigger_fingerprint); END IF;
+        scan_reason := CASE
             WHEN fit.id IS NULL THEN 'not fitted yet: run fmindex reindex'
             WHEN fit.method IS NULL THEN 'there were no usable rows to fit: run fmindex reindex once there are'
             WHEN named::oid = ANY (unwatched)
-                THEN 'triggers, columns or the distance function changed, so images may be stale: run fmindex reindex'
+                THEN 'the table, its triggers or the distance function changed, so images may be stale: run fmindex reindex'
         END;
     END IF;
+END $body$;
+
+{# What a process compares to know that an index is still the one that it opened. Each change to the definition stores a
+   new random value. The column's comment counts too, since it says how `add` treats queries. #}
+CREATE OR REPLACE FUNCTION fmindex.definition_token(index_name text) RETURNS text {{ reads }} AS $body$
+BEGIN
+    RETURN (
+        SELECT concat_ws(' ', e.token, hashtextextended(d.description, 0)) FROM fmindex.catalog e
+        LEFT JOIN pg_description d ON d.objoid = e.relation AND d.classoid = 'pg_class'::regclass AND d.objsubid = e.column_numbers[1]
+        WHERE e.name = index_name
+    );
+END $body$;
+
+{# These two read tables that have policies, also for a caller who has set row_security = off. #}
+CREATE OR REPLACE FUNCTION fmindex.entries() RETURNS SETOF fmindex.catalog {{ reads }} AS $body$
+BEGIN
+    RETURN QUERY TABLE fmindex.catalog;
+END $body$;
+
+CREATE OR REPLACE FUNCTION fmindex.fit_of(index_name text) RETURNS fmindex.fit {{ reads }} AS $body$
+BEGIN
+    RETURN (SELECT f FROM fmindex.fit f WHERE f.name = index_name);
 END $body$;

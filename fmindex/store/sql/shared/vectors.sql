@@ -9,6 +9,8 @@
 {% macro in_range(v, most="1e150") %}(float8 '{{ most }}' >= ALL ({{ v }}) AND float8 '-{{ most }}' <= ALL ({{ v }})){% endmacro %}
 {# cube takes NaN to be at no distance from anything. It sorts above all numbers. #}
 {% set has_no_nan = "float8 'Infinity' >= ALL (v)" %}
+{# A fused step rounds this distance otherwise. The planner works it out once. #}
+{% set cube_rounds_each_step = "fmindex.l2(fmindex.as_cube('{0.1, 0.4}'), fmindex.zero()) = sqrt(float8 '0.1' * 0.1 + float8 '0.4' * 0.4)" %}
 {% macro require_shape() %}
     IF cardinality(v) <> cardinality(q) OR array_ndims(v) <> 1 THEN RETURN NULL; END IF;
     IF array_position(v, NULL) IS NOT NULL THEN RETURN NULL; END IF;
@@ -30,15 +32,19 @@ END $body$;
 {% for norm, total, least in [("l1", "coalesce(sum(abs(u.a - u.b)), 0)", 0), ("l2", "sqrt(coalesce(sum((u.a - u.b) * (u.a - u.b)), 0))", "1e-160")] %}
 CREATE OR REPLACE FUNCTION fmindex.{{ norm }}_distance(v anyarray, q float8[]) RETURNS float8
 {{ pure }} LANGUAGE plpgsql {{ fixed_path }} AS $body$
+DECLARE
+    by_cube float8;
 BEGIN
     {{ require_shape() }}
-    {# The query is rounded as the column is, and no sum of squares of float32 leaves the range of float64. #}
+    -- The query is rounded as the column is, and no sum of squares of float32 leaves the range of float64.
     IF pg_typeof(v) = 'real[]'::regtype AND cardinality(q) > 100 THEN
         RETURN (SELECT nullif(nullif({{ total }}, 'NaN'), 'Infinity') FROM (SELECT unnest(v) AS a, unnest(q) AS b) u);
     END IF;
     IF NOT {{ in_range("v") }} THEN RETURN NULL; END IF;
-    IF cardinality(q) <= 100 THEN
-        RETURN fmindex.{{ norm }}(fmindex.as_cube(v::float8[]), fmindex.as_cube(q));
+    -- cube is quicker, and gives the same sum unless squares underflow, or the processor fuses multiplying with adding.
+    IF cardinality(q) <= 100 AND {{ cube_rounds_each_step }} THEN
+        by_cube := fmindex.{{ norm }}(fmindex.as_cube(v::float8[]), fmindex.as_cube(q));
+        IF by_cube = 0 OR by_cube > 1e-130 THEN RETURN by_cube; END IF;
     END IF;
     RETURN (
         SELECT {{ total }}
@@ -49,7 +55,7 @@ END $body$;
 
 {# Each gives up with some number above `most` as soon as the distance is known to be there. #}
 {% for norm, added, so_far in [("l1", "part", "total"), ("l2", "part * part", "sqrt(total)")] %}
-CREATE OR REPLACE FUNCTION fmindex.{{ norm }}_estimate(v anyarray, q float8[], slices {{ cube }}.cube[], most float8)
+CREATE OR REPLACE FUNCTION fmindex.{{ norm }}_estimate(v anyarray, q float8[], slices fmindex.cubes, most float8)
 RETURNS float8 {{ pure }} LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
     start int := array_lower(v, 1);
@@ -107,7 +113,7 @@ END $body$;
     ("inner_product", "own <= least(size * 1e2, 1e74) AND least(own, size) > 1e-120", "(apart - own * own - size * size) / 2"),
 ] %}
 CREATE OR REPLACE FUNCTION fmindex.{{ metric }}_estimate(
-    v anyarray, q float8[], slices {{ cube }}.cube[], size float8, most float8
+    v anyarray, q float8[], slices fmindex.cubes, size float8, most float8
 ) RETURNS float8 {{ pure }} LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
     start int := array_lower(v, 1);

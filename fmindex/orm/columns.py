@@ -1,10 +1,38 @@
-"""Making sure that a model's table is the one that its index is on."""
+"""The parts of a model's statements that SQLAlchemy has no words for."""
 
 from typing import Any
 
-from sqlalchemy import Boolean, ColumnClause, ColumnElement, Table, func
+from sqlalchemy import (
+    Boolean,
+    ColumnClause,
+    ColumnElement,
+    Dialect,
+    Double,
+    Numeric,
+    Table,
+    TypeDecorator,
+    cast,
+    func,
+    type_coerce,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
+
+
+class ExactDouble(TypeDecorator[float]):
+    """A float that is fetched with all its digits, which a session with extra_float_digits = 0 would round.
+
+    It travels as a numeric, and not in binary, since a statement may sort by its label.
+    """
+
+    impl = Double
+    cache_ok = True
+
+    def column_expression(self, column: ColumnElement[Any]) -> ColumnElement[Any]:
+        return type_coerce(cast(func.fmindex.exact_text(column), Numeric), self)
+
+    def result_processor(self, dialect: Dialect, coltype: Any) -> Any:
+        return lambda sent: None if sent is None else float(sent)
 
 
 def require_table(index_name: str, table: Table) -> ColumnElement[bool]:

@@ -1,4 +1,4 @@
-"""Searches through a summary in memory give what the caller's snapshot holds."""
+"""Searches through the cache give what the caller's snapshot holds."""
 
 import asyncio
 
@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 import fmindex
 from fmindex.cache import codes
-from fmindex.search import keeper
+from fmindex.search import row_cache
 from tests.database import grid_points, item_model, nearest_of
 
 POINTS = grid_points(2000, length=40)
@@ -25,17 +25,9 @@ def index(db):
 
 
 def search(index, connection, query=QUERY, k=10):
-    """The matches, and the last of our functions that was called."""
-    called = []
-
-    def note(_connection, _cursor, sql, *_):
-        called.extend(name for name in ("fetch", "search") if f"ix_{name}" in sql)
-
-    event.listen(connection, "before_cursor_execute", note)
-    try:
-        return index.nearest(connection, query, k), called[-1]
-    finally:
-        event.remove(connection, "before_cursor_execute", note)
+    """The matches, and where they came from."""
+    explanation = index.explain(connection, query, k=k)
+    return explanation.matches, "cache" if "cache" in explanation.stages else "server"
 
 
 def scan(connection):
@@ -43,12 +35,12 @@ def scan(connection):
 
 
 def test_it_loads_once_searches_have_cost_as_much_and_only_within_its_budget(db, index, monkeypatch):
-    assert search(index, db.engine) == (db.scan(QUERY), "search")
-    monkeypatch.setattr(keeper, "LOADING", 0)
-    monkeypatch.setattr(keeper, "LOADING_A_ROW", 0)
-    for megabytes, last in ((1, "fetch"), (0.1, "search"), (0, "search")):
+    assert search(index, db.engine) == (db.scan(QUERY), "server")
+    monkeypatch.setattr(row_cache, "LOADING", 0)
+    monkeypatch.setattr(row_cache, "LOADING_A_ROW", 0)
+    for megabytes, last in ((1, "cache"), (0.1, "server"), (0, "server")):
         opened = fmindex.Index.open(db.engine, "ix", memory_mb=megabytes)
-        assert [search(opened, db.engine)[1], search(opened, db.engine)[1]] == ["search", last]
+        assert [search(opened, db.engine)[1], search(opened, db.engine)[1]] == ["server", last]
 
 
 def test_it_follows_writes_merges_and_refits(db, index):
@@ -56,16 +48,16 @@ def test_it_follows_writes_merges_and_refits(db, index):
     for round_number in range(6):
         db.sql(MOVE.format(100 + round_number))
         db.sql("DELETE FROM item WHERE id = ANY (%s)", [key for key, _ in db.scan(QUERY, k=20)[12:]])
-        assert search(index, db.engine) == (db.scan(QUERY), "fetch")
+        assert search(index, db.engine) == (db.scan(QUERY), "cache")
         index.reindex(db.engine)
-        assert search(index, db.engine) == (db.scan(QUERY), "fetch")
+        assert search(index, db.engine) == (db.scan(QUERY), "cache")
     db.sql(MOVE.format(200))
     index.reindex(db.engine, full=True)
-    assert search(index, db.engine) == (db.scan(QUERY), "search")
+    assert search(index, db.engine) == (db.scan(QUERY), "server")
 
 
 @pytest.mark.parametrize("reindexed", [False, True])
-def test_a_snapshot_older_than_the_summary_finds_its_own_rows(db, index, reindexed):
+def test_a_snapshot_older_than_the_cache_finds_its_own_rows(db, index, reindexed):
     with db.engine.connect().execution_options(isolation_level="REPEATABLE READ") as old:
         before = scan(old)
         db.sql("DELETE FROM item WHERE id = 7")
@@ -73,11 +65,11 @@ def test_a_snapshot_older_than_the_summary_finds_its_own_rows(db, index, reindex
         if reindexed:
             index.reindex(db.engine)
         assert index.load(db.engine)
-        assert search(index, old) == (before, "search" if reindexed else "fetch")
+        assert search(index, old) == (before, "server" if reindexed else "cache")
 
 
 @pytest.mark.parametrize("write", ["DELETE FROM item WHERE id = 7", "TRUNCATE item"])
-def test_a_summary_that_saw_writes_which_were_rolled_back_loses_no_row(db, index, write):
+def test_a_cache_that_saw_writes_which_were_rolled_back_loses_no_row(db, index, write):
     with db.engine.connect() as connection:
         connection.execute(text(write))
         assert index.load(connection) == (write != "TRUNCATE item")
@@ -90,7 +82,7 @@ def test_a_summary_that_saw_writes_which_were_rolled_back_loses_no_row(db, index
 def test_writes_that_missed_the_trigger_are_not_missed(db, index):
     assert index.load(db.engine)
     db.sql(f"ALTER TABLE item DISABLE TRIGGER USER; {MOVE.format(9)}; ALTER TABLE item ENABLE TRIGGER USER")
-    assert search(index, db.engine) == (db.scan(QUERY), "search")
+    assert search(index, db.engine) == (db.scan(QUERY), "server")
 
 
 def test_a_restricted_role_on_the_same_engine_gets_only_its_rows(db, index):
@@ -99,14 +91,14 @@ def test_a_restricted_role_on_the_same_engine_gets_only_its_rows(db, index):
     with db.engine_of("postgres").connect() as connection:
         assert index.load(connection)
         connection.execute(text("SET LOCAL ROLE reader"))
-        assert search(index, connection) == (db.scan(QUERY, role="reader"), "search")
+        assert search(index, connection) == (db.scan(QUERY, role="reader"), "server")
 
 
-def test_a_bad_query_gets_the_servers_error_and_costs_no_summary(db, index):
+def test_a_bad_query_gets_the_servers_error_and_costs_no_cache(db, index):
     assert index.load(db.engine)
     with pytest.raises(fmindex.InputError, match="has 2 numbers, but the rows"):
         index.nearest(db.engine, [1, 2], 1)
-    assert search(index, db.engine)[1] == "fetch"
+    assert search(index, db.engine)[1] == "cache"
 
 
 def test_ties_among_thousands_of_copies_go_by_key(db):
@@ -117,7 +109,7 @@ def test_ties_among_thousands_of_copies_go_by_key(db):
     assert index.load(db.engine)
     first = "SELECT day, name FROM item WHERE v = 1 ORDER BY 1, 2 LIMIT 10"
     for _ in range(3):
-        assert search(index, db.engine, 1) == ([(key, 0) for key in db.sql(first)], "fetch")
+        assert search(index, db.engine, 1) == ([(key, 0) for key in db.sql(first)], "cache")
         db.sql(f"UPDATE item SET name = 'z' || name WHERE (day, name) IN ({first.replace('10', '3')})")
         index.reindex(db.engine)
 
@@ -143,8 +135,8 @@ def test_rows_and_queries_of_any_size_give_the_servers_answer(db, metric, length
 def test_a_load_that_the_server_cancels_fails_no_search_and_no_transaction(
     db, index, monkeypatch, catching_up
 ):
-    monkeypatch.setattr(keeper, "LOADING", 0)
-    monkeypatch.setattr(keeper, "LOADING_A_ROW", 0)
+    monkeypatch.setattr(row_cache, "LOADING", 0)
+    monkeypatch.setattr(row_cache, "LOADING_A_ROW", 0)
     opened, cancelled = fmindex.Index.open(db.engine, "ix"), []
     if catching_up:
         assert opened.load(db.engine)
@@ -154,7 +146,7 @@ def test_a_load_that_the_server_cancels_fails_no_search_and_no_transaction(
 
         @event.listens_for(connection, "before_cursor_execute", retval=True)
         def cancel(_connection, _cursor, sql, parameters, *_):
-            if "WITH state" not in sql:
+            if "WITH holds" not in sql:
                 return sql, parameters
             cancelled.append(sql)
             return "SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(9)", {}
@@ -164,7 +156,7 @@ def test_a_load_that_the_server_cancels_fails_no_search_and_no_transaction(
 
 
 @pytest.mark.parametrize("driver", ["asyncpg", "psycopg"])
-def test_summaries_and_pairs_work_under_asyncio(db, index, driver):
+def test_caches_and_pairs_work_under_asyncio(db, index, driver):
     def work(connection):
         assert index.load(connection)
         db.sql(MOVE.format(9))
@@ -179,7 +171,7 @@ def test_summaries_and_pairs_work_under_asyncio(db, index, driver):
         finally:
             await engine.dispose()
 
-    assert asyncio.run(main()) == ((db.scan(QUERY), "fetch"), [(7, 9, 0)])
+    assert asyncio.run(main()) == ((db.scan(QUERY), "cache"), [(7, 9, 0)])
 
 
 def test_many_queries_share_a_statement_and_each_sees_the_pending_rows(db, index):
@@ -195,7 +187,7 @@ def test_many_queries_share_a_statement_and_each_sees_the_pending_rows(db, index
         index.nearest_many(db.engine, [QUERY, [1, 2]], 1)
 
 
-def test_a_model_searches_through_its_indexs_summary(db, index):
+def test_a_model_searches_through_its_indexs_cache(db, index):
     model, statements = item_model(), []
     assert model.ix.index.load(db.engine)
     event.listen(db.engine, "before_cursor_execute", lambda *given: statements.append(given[2]))
@@ -204,7 +196,7 @@ def test_a_model_searches_through_its_indexs_summary(db, index):
         found = [(item.id, distance) for item, distance in model.ix.nearest(session, QUERY, 10)]
         assert found == scan(session)
         assert model.ix.within(session, QUERY, 0) == []
-    assert not any("ix_search" in statement for statement in statements)
+    assert not any("ix$search" in statement for statement in statements)
 
 
 @pytest.mark.parametrize("metric", ["l2", "cosine", "inner_product"])
@@ -242,5 +234,5 @@ def test_strings_and_series_are_answered_from_memory_with_their_ties_by_key(db, 
     assert index.load(db.engine)
     for row in (1, 2, 3, 200):
         db.sql("DELETE FROM item WHERE id = %s", plain.nearest(db.engine, values[row], 9)[-1].key)
-        assert search(index, db.engine, values[row]) == (plain.nearest(db.engine, values[row], 10), "fetch")
+        assert search(index, db.engine, values[row]) == (plain.nearest(db.engine, values[row], 10), "cache")
         assert index.within(db.engine, values[row], 1) == plain.within(db.engine, values[row], 1)

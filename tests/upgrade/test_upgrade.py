@@ -1,0 +1,57 @@
+"""A database that the last release made gives the same answers after an upgrade, and is fast after a reindex."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+import fmindex
+from fmindex.cli.app import app
+from tests.upgrade import application, release
+
+OBJECTS = """SELECT proname::text FROM pg_proc WHERE pronamespace::regnamespace::text ~ '^fmindex'
+    UNION ALL SELECT relname::text FROM pg_class WHERE relnamespace::regnamespace::text ~ '^fmindex'
+    UNION ALL SELECT tgname::text FROM pg_trigger WHERE NOT tgisinternal ORDER BY 1"""
+
+
+def command(db, *arguments):
+    result = CliRunner().invoke(app, [*arguments, "--dsn", db.dsn()], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.mark.parametrize("by_hand", [False, True], ids=["upgrade", "upgrade --sql"])
+def test_the_releases_database_keeps_its_answers(db, released, by_hand):
+    package, in_sql, in_python = json.loads(release.run(released, application.__file__, db.dsn()))
+    assert package.startswith(str(released))
+    assert all(in_sql.values())
+    with pytest.raises(fmindex.ServerError, match="run fmindex upgrade"):
+        fmindex.Index.open(db.engine, "l2")
+
+    if by_hand:
+        db.sql(command(db, "upgrade", "--sql"))
+    else:
+        command(db, "upgrade")
+        assert application.python_answers(db.dsn()) == in_python
+    assert application.sql_answers(db.dsn()) == in_sql
+    assert {scanning for _, scanning in db.sql("TABLE health")} == {True}
+    db.sql("UPDATE item SET v = '{5,9,2,7}' WHERE id = 78")
+    assert (78, 0) in db.sql("TABLE twins")
+    db.sql("DELETE FROM item WHERE id = 78")
+    db.sql(application.ROWS, 78, 78)
+
+    command(db, "drop", "orphan")
+    command(db, "reindex", "--import", application.__name__)
+    assert {scanning for _, scanning in db.sql("TABLE health")} == {False}
+    assert application.sql_answers(db.dsn()) == in_sql
+    assert application.python_answers(db.dsn()) == in_python
+    for name, (_, metric, query) in application.INDEXES.items():
+        explanation = fmindex.Index.open(db.engine, name, metric).explain(db.engine, query, k=1)
+        assert explanation.scanned_because is None
+
+    db.sql("DROP VIEW twins, some_chunks")
+    command(db, "drop", "--all")
+    command(db, "drop", "table")
+    with db.server.database() as fresh:
+        command(fresh, "upgrade")
+        assert db.sql(OBJECTS) == fresh.sql(OBJECTS)
