@@ -15,6 +15,7 @@ from fmindex.ingest.tables.loading import OnSkip, load_files
 from fmindex.ingest.tables.target import Target
 from fmindex.ingest.tables.values import load_values
 from fmindex.metrics.base import Metric
+from fmindex.metrics.python_function import PythonMetric
 from fmindex.progress import Progress, silent
 
 
@@ -81,7 +82,8 @@ def add(
         raise InputError("Only documents from files can be refitted: add these to another name.")
     else:
         load_values(target, values, labels)
-    index = target.require_index()
+    target.require_index()
+    index = Index.open(engine, name, target.metric if isinstance(target.metric, PythonMetric) else None)
     index.reindex(engine, progress=progress)
     return index
 

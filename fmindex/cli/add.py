@@ -9,6 +9,7 @@ from fmindex.cli import options, output
 from fmindex.cli.options import Columns, Decimal, Dsn, Geometry, Header, Imports, Json, Label, Method, Name
 from fmindex.cli.reindex import reindex_one
 from fmindex.errors import InputError
+from fmindex.metrics.python_function import PythonMetric
 from fmindex.store.definitions import catalog
 from fmindex.store.session import connected
 
@@ -81,7 +82,9 @@ def add(
 
     with output.progress_bars(name) as progress:
         loaded = load_files(target, paths, prune, refit, on_skip, progress)
-    index = target.require_index()
+    target.require_index()
+    own = {target.metric.name: target.metric} if isinstance(target.metric, PythonMetric) else {}
+    index = options.open_index(engine, name, own)
     counts = {
         "unchanged": loaded.unchanged,
         "skipped": loaded.skipped,

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from fmindex.errors import Error, InputError
+from fmindex.ingest import encoders
 from fmindex.ingest.encoders import series
 from fmindex.ingest.readers.sheet import Batch
 from fmindex.metrics.vector import checked_vector
@@ -19,7 +20,7 @@ from fmindex.metrics.vector import checked_vector
 if TYPE_CHECKING:
     from fmindex.ingest.readers.rows import Chosen, Form
 
-VERSION = 1  # of the features; values of another are not comparable
+FORMAT = 1  # of the comment that holds a recipe
 FEATURES = {
     "image": ("hash", "histogram"),
     "sound": ("mfcc",),
@@ -27,13 +28,8 @@ FEATURES = {
     "series": (),
     "rows": (),
 }
-SUFFIXES = {
-    "image": "avif bmp gif ico jfif jp2 jpeg jpg pbm pgm png ppm tif tiff webp",
-    "sound": "aif aiff au caf flac mp3 oga ogg opus wav",
-    "document": "markdown md rst text txt",
-    "series": "csv jsonl ndjson npy npz parquet tsv txt",
-    "rows": "csv jsonl ndjson npy npz parquet tsv txt",
-}
+TABLE_SUFFIXES = "csv jsonl ndjson npy npz parquet tsv txt"
+SUFFIXES = encoders.SUFFIXES | {"series": TABLE_SUFFIXES, "rows": TABLE_SUFFIXES}
 FIXED = ("kind", "features", "window", "step", "normalise")  # the others may differ from file to file
 
 
@@ -51,6 +47,9 @@ class Recipe:
     decimal: str | None = None
     concepts: int | None = None
     found_columns: tuple[str, ...] = ()  # those of the first file, where none were given
+    encoding: str | None = None
+    version: int = 1  # of the encoder that gave the stored values
+    vocabulary: str | None = None  # changes whenever the documents are fitted anew
 
     def __post_init__(self) -> None:
         if self.kind not in FEATURES:
@@ -85,18 +84,22 @@ class Recipe:
         if not (comment or "").startswith('{"fmindex":'):
             return None
         stored = json.loads(comment or "")
-        if stored["fmindex"] > VERSION:
+        if stored["fmindex"] > FORMAT:
             raise InputError("This table was made by a later release: upgrade this package.")
         given = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
         return cls(**{name: tuple(it) if isinstance(it, list) else it for name, it in given.items()})  # type: ignore[arg-type]
 
     def comment(self) -> str:
-        return json.dumps({"fmindex": VERSION, **asdict(self)}, default=int)
+        return json.dumps({"fmindex": FORMAT, **asdict(self)}, default=int)
 
     @property
     def is_by_file(self) -> bool:
         """Whether each file is one row."""
         return self.features is not None and self.form is None
+
+    @property
+    def latest_version(self) -> int:
+        return encoders.VERSIONS.get(self.features or "", 1)
 
     def takes(self, path: Path) -> bool:
         name = path.name.lower() if self.is_by_file else path.name.lower().removesuffix(".gz")
@@ -106,12 +109,10 @@ class Recipe:
         """The value of a file that is one row. Of a document, its words."""
         from fmindex.ingest.encoders import document, image, sound
 
-        return {
-            "hash": image.perceptual_hash,
-            "histogram": image.histogram,
-            "mfcc": sound.mfccs,
-            "concepts": document.read,
-        }[self.features or ""](path)
+        if self.kind == "document":
+            return document.read(path, self.encoding)
+        functions = {"hash": image.perceptual_hash, "histogram": image.histogram, "mfcc": sound.mfccs}
+        return functions[self.features or ""](path)
 
     def read(self, path: Path, tell: bool = False) -> Iterator[tuple[Self, Batch]]:
         """The rows of a file that has many, with this recipe as far as the file has settled it."""

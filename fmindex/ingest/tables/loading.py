@@ -1,6 +1,8 @@
 """Loading files. Each is added whole or not at all."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -62,9 +64,16 @@ def load_files(
             f'"{target.name}" holds texts, not files: pass a list of texts, or pick another name.'
         )
     due = [file for file in listing.files if refit or known.get(file.path) != file.stamp]
+    renews = target.recipe.version < target.recipe.latest_version
+    if renews:
+        logging.getLogger("fmindex").info("An older release made the values, so all files are read again.")
+        still_there = [Path(path) for path in known if Path(path).is_file()]
+        due = files.listing([*paths, *still_there], target.recipe).files
     load = _by_file if target.recipe.is_by_file else _by_row
     outcomes = (
-        documents.load_files(target, due, refit) if target.recipe.kind == "document" else load(target, due)
+        documents.load_files(target, due, refit or renews)
+        if target.recipe.kind == "document"
+        else load(target, due)
     )
     added = rows = 0
     for done, outcome in enumerate(outcomes, 1):
@@ -78,7 +87,9 @@ def load_files(
         with target.writing(target.recipe, [], gone if prune else []) as (connection, table):
             if rows:
                 table.analyze(connection)
-    unchanged, failed = len(listing.files) - len(due), len(listing.skipped) + len(due) - added
+            if renews:
+                table.record(connection, replace(table.recipe, version=table.recipe.latest_version))
+    unchanged, failed = len(set(listing.files) - set(due)), len(listing.skipped) + len(due) - added
     return Loaded(added, unchanged, failed, listing.passed_over, len(gone), rows)
 
 

@@ -56,6 +56,11 @@ class Table(NamedTuple):
     def sql_name(self) -> str:
         return templates.name(self.schema, self.name)
 
+    def record(self, connection: Connection, recipe: Recipe) -> Self:
+        """Store this recipe in place of the table's own. Gives the table with it."""
+        run_script(connection, _sql().record(self.sql_name, recipe.comment()))
+        return self._replace(recipe=recipe)
+
     def stamps(self, connection: Connection) -> dict[str, str]:
         return {row[0]: row[1] for row in run(connection, _sql().stamps(self.sql_name))}
 

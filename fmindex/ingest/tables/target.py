@@ -11,17 +11,16 @@ from sqlalchemy import Connection, Engine
 
 from fmindex import limits, metrics
 from fmindex.errors import InputError
-from fmindex.index import Index
 from fmindex.ingest.readers.rows import Form
 from fmindex.ingest.readers.sheet import Batch
 from fmindex.ingest.recipe import FIXED, Recipe
 from fmindex.ingest.tables.table import Table
 from fmindex.metrics.base import Metric
 from fmindex.metrics.bits import Bits
-from fmindex.metrics.python_function import PythonMetric
 from fmindex.search.searches import require_metric
 from fmindex.store import transactions
-from fmindex.store.definitions import catalog
+from fmindex.store.definitions import catalog, objects
+from fmindex.store.definitions.definition import Declaration
 from fmindex.store.session import translate_errors
 
 FORMS: dict[str, Form] = {
@@ -51,7 +50,6 @@ class Target:
             raise InputError("add runs transactions of its own: pass the Engine, not a connection.")
         self.engine, self.name = engine, name
         self.metric, self._method = None if metric is None else metrics.resolve(metric), method or "auto"
-        self.index: Index | None = None
         with self.transaction() as connection:
             entries = catalog.entries(connection, name)
             source = entries[0].definition.source if entries else None
@@ -61,13 +59,9 @@ class Target:
                     raise InputError(f'The table of "{name}" is gone: drop the index, and add again.')
                 if self.metric:
                     require_metric(entries[0].definition, self.metric)
-                self.index = Index.open(
-                    connection, name, self.metric if isinstance(self.metric, PythonMetric) else None
-                )
-                if method not in (None, self.index.method):
-                    raise InputError(
-                        f'"{name}" has the method {self.index.method}: drop the index to change it.'
-                    )
+                if method not in (None, stored := entries[0].definition.method):
+                    raise InputError(f'"{name}" has the method {stored}: drop the index to change it.')
+        self.has_index = bool(entries)
         given = {option: value for option, value in options.items() if value is not None}
         for option in given.keys() & {"columns", "label"}:
             given[option] = tuple(
@@ -75,12 +69,11 @@ class Target:
             )
         self.recipe = self._recipe(given)
 
-    def require_index(self) -> Index:
-        if self.index is None:
+    def require_index(self) -> None:
+        if not self.has_index:
             raise InputError(
                 f'No file could be read, so "{self.name}" was not made: mend them, and add again.'
             )
-        return self.index
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
@@ -94,10 +87,13 @@ class Target:
         """A transaction, in which these files' rows are gone. `values` are the first to be written."""
         with self.transaction() as connection:
             table = self.table or Table.create(connection, self.name, recipe, values)
-            index = self.index or self._create_index(connection, table, values)
+            if not self.has_index:
+                self._create_index(connection, table, values)
             table.forget(connection, paths)
             yield connection, table
-        self.table, self.index, self.recipe = table, index, recipe
+            recorded = Table.find(connection, table.schema, table.name) or table
+        self.table, self.has_index = recorded, True
+        self.recipe = replace(recipe, version=recorded.recipe.version, vocabulary=recorded.recipe.vocabulary)
 
     def write(
         self, batches: Iterator[tuple[Recipe, Batch]], path: str | None = None, stamp: str | None = None
@@ -111,30 +107,23 @@ class Target:
                     rows += len(batch.places)
         return rows
 
-    def _create_index(self, connection: Connection, table: Table, values: Sequence[Any]) -> Index:
+    def _create_index(self, connection: Connection, table: Table, values: Sequence[Any]) -> None:
         recipe = table.recipe
         is_uneven = recipe.kind == "series" and len({len(it) for it in values if it is not None}) > 1
         usual = "dtw" if is_uneven else usual_metric(recipe.features or recipe.form)
-        metric = usual if self.metric is None else self.metric
+        metric = self.metric or metrics.resolve(usual)
         lengths = [
             getattr(it, "length", None) or np.size(it) for it in values if isinstance(it, np.ndarray | Bits)
         ]
-        if lengths and not metrics.resolve(metric).geometry:
+        if lengths and not metric.geometry:
             limits.require_length(int(np.median(lengths)), "The values have", "numbers or bits")
-        index = Index(
-            self.name,
-            schema=table.schema,
-            table=table.name,
-            column="value",
-            metric=metric,
-            method=self._method,
-        )
-        index.create(connection)
-        return index
+        place = table.schema, table.name, "value", ()
+        objects.create(connection, Declaration(self.name, metric.name, metric.geometry, self._method, *place))
 
     def _recipe(self, options: dict[str, Any]) -> Recipe:
         if self.table is None:
             recipe = Recipe(options.pop("kind", "rows"), **options)
+            recipe = replace(recipe, version=recipe.latest_version)
             if recipe.kind == "series":
                 return replace(recipe, form="vector")
             if self.metric is None or recipe.is_by_file:

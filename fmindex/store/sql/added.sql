@@ -21,8 +21,10 @@ CREATE TABLE {{ table }} (
 {% if not by_file %}
 CREATE INDEX ON {{ table }} (path);
 {% endif %}
-COMMENT ON COLUMN {{ table }}.value IS {{ comment | literal }};
+{{ record(table, comment) }}
 {% endmacro %}
+
+{% macro record(table, comment) %}COMMENT ON COLUMN {{ table }}.value IS {{ comment | literal }};{% endmacro %}
 
 {% macro stamps(table) %}SELECT path, min(stamp) FROM {{ table }} WHERE path IS NOT NULL GROUP BY path{% endmacro %}
 {% macro forget(table) %}DELETE FROM {{ table }} WHERE path = ANY (:paths){% endmacro %}
