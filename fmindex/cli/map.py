@@ -9,6 +9,7 @@ import typer
 from fmindex import metrics
 from fmindex.cli import options, output
 from fmindex.cli.options import Columns, Decimal, Dsn, Header, Imports, Json, Label
+from fmindex.cli.outputs import require_harmless
 from fmindex.errors import InputError
 from fmindex.store.session import connected
 
@@ -43,7 +44,9 @@ def draw(
     from fmindex.cli import mapped
 
     path, functions = Path(source), options.own_metrics(imports)
-    _check_outputs(path, out, plot or [])
+    outputs = [out, *(plot or ())]
+    require_harmless(outputs, [path], imports)
+    _check_plots(plot or [])
     if precomputed:
         objects = mapped.of_distances(path, decimal)
     elif path.is_file() or path.suffix:
@@ -56,9 +59,9 @@ def draw(
             )
         engine = options.server(context, dsn)
         own = metrics.resolve(options.open_index(engine, source, functions).metric)
-        objects = mapped.of_index(
-            context.with_resource(connected(engine, f'map "{source}"')), source, own, label
-        )
+        connection = context.with_resource(connected(engine, f'map "{source}"'))
+        require_harmless(outputs, connection=connection)
+        objects = mapped.of_index(connection, source, own, label)
     methods = [it for it in METHODS if objects.objects.can_take(it)] if compare else [method.lower()]
     maps = [objects.objects.map(it, k) for it in methods]
     _print(objects, maps, out, quiet=bool(plot or compare), as_json=as_json)
@@ -66,12 +69,10 @@ def draw(
         _plot(target, path.name, objects, maps)
 
 
-def _check_outputs(source: Path, out: Path | None, plots: list[Path]) -> None:
+def _check_plots(plots: list[Path]) -> None:
     from fmindex.ingest.extras import library
     from fmindex.pages.maps import PICTURES
 
-    if out and out.exists() and source.exists() and out.samefile(source):
-        raise InputError(f"{out} is the input: name another file for --out.")
     for plot in plots:
         if plot.suffix.lower() not in (*PICTURES, ".html"):
             raise InputError(f"Cannot draw {plot}: name a file that ends in .html, {', '.join(PICTURES)}.")

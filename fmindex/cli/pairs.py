@@ -9,6 +9,7 @@ import typer
 
 from fmindex.cli import options, output
 from fmindex.cli.options import Dsn, Html, Imports, Json, Name, Scheduler
+from fmindex.cli.outputs import require_harmless
 from fmindex.cli.rows import Rows
 from fmindex.pairs.groups import Member, groups_of
 from fmindex.pairs.job import Pair
@@ -36,6 +37,7 @@ def pairs(
     engine = options.server(context, dsn)
     index = options.open_index(engine, name, options.own_metrics(imports))
     with connected(engine, f'pair "{name}"') as connection:
+        require_harmless([html], [], imports, connection)
         names = (name, other or name)
         sides = [Rows(connection, own) for own in names]
         with options.cluster(scheduler) as executor, output.progress_bars(name) as progress:

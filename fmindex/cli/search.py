@@ -8,6 +8,7 @@ import typer
 from fmindex import metrics
 from fmindex.cli import options, output
 from fmindex.cli.options import Dsn, Html, Imports, Json, Name
+from fmindex.cli.outputs import require_harmless
 from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
 from fmindex.ingest.queries import encode_query
@@ -45,6 +46,7 @@ def search(
     engine = options.server(context, dsn)
     index = options.open_index(engine, name, options.own_metrics(imports))
     with connected(engine, f'search "{name}"') as connection:
+        require_harmless([html], [query], imports, connection)
         rows = Rows(connection, name)
         given, value = _query(rows, query, row or [])
         if explain:
