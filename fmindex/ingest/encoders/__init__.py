@@ -2,9 +2,9 @@
 
 # The kinds whose files each give one row, with the endings of those files.
 SUFFIXES = {
-    "image": "avif bmp gif ico jfif jp2 jpeg jpg pbm pgm png ppm tif tiff webp",
-    "sound": "aif aiff au caf flac mp3 oga ogg opus wav",
-    "document": "markdown md rst text txt",
+    "image": "avif bmp gif heic heif hif ico j2k jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tif tiff webp",
+    "sound": "aif aifc aiff aac amr au caf flac m4a m4b mka mp2 mp3 oga ogg opus w64 wav weba wma wv",
+    "document": "docx htm html markdown md pdf rst text txt xhtml",
 }
 # By the name of their features. A version rises whenever an encoder gives other values for the same file.
-VERSIONS = {"hash": 1, "histogram": 1, "mfcc": 1, "concepts": 1}
+VERSIONS = {"hash": 2, "histogram": 2, "mfcc": 2, "concepts": 2}
