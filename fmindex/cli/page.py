@@ -72,9 +72,10 @@ def _with_media(item: Item, rows: Rows, path: Path) -> Item:
                 return item
             with path.open(encoding="utf-8-sig") as file:
                 return item._replace(text=" ".join(file.read(400).split()) + " …")
-        media_type, data = (
-            image.thumbnail if rows.recipe and rows.recipe.kind == "image" else sound.excerpt
-        )(path)
+        if rows.recipe and rows.recipe.kind == "image":
+            media_type, data = image.thumbnail(path)
+        else:
+            media_type, data = "audio/mpeg", sound.excerpt(path)[0]
     except Exception as error:
         return item._replace(text=why_unreadable(error))
     return item._replace(media_type=media_type, data=base64.b64encode(data).decode())

@@ -77,7 +77,7 @@ def test_silence_at_the_ends_hardly_counts(tmp_path):
 
 
 def test_a_missing_extra_gives_its_install_command(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "soxr", None)
+    monkeypatch.setitem(sys.modules, "av", None)
     with pytest.raises(fmindex.MissingExtraError, match=r'pip install "fastmap-index\[sound\]"'):
         sound.mfccs(save_tune(tmp_path / "a.wav", 1))
 
