@@ -177,18 +177,18 @@ def test_documents_are_found_by_words_that_they_do_not_hold(db, run, tmp_path, m
     for number, text in enumerate([*texts, "brain lung", "Lung", "brain"]):
         saved(text, f"{number}.txt")
     run("add", "papers", ".", "--as", "document")
-    vocabulary = db.sql("TABLE papers_terms")
+    terms = "SELECT * FROM papers_terms WHERE concepts IS NOT NULL ORDER BY term"
+    vocabulary = db.sql(terms)
 
     def found(query):
-        lines = run("search", "papers", query, "--radius", 0.1, "--json", "--html", "out.html").splitlines()
+        lines = run("search", "papers", query, "--radius", 0.1, "--json", "--html", ".out.html").splitlines()
         return {Path(json.loads(line)["key"]).stem for line in lines}
 
     assert found("DATA") == found("3.txt") == set("0123")
     assert "No word of the query is known" in run("search", "papers", "the heart", "-k", 1, code=1)
     saved("lung and heart", "7.md")
     run("add", "papers", ".")
-    assert (found("brain"), db.sql("TABLE papers_terms")) == (set("4567"), vocabulary)
-    assert "A refit reads all documents" in run("add", "papers", "7.md", "--refit", code=1)
+    assert (found("brain"), db.sql(terms)) == (set("4567"), vocabulary)
     run("add", "papers", ".", "--refit")
     assert found("heart") == set("4567")
 

@@ -1,80 +1,99 @@
-"""Loading documents. The first ones give the concepts, and later ones are folded in."""
+"""Loading documents. All that one call adds is stored, and then given its vectors, in one transaction."""
 
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain, islice
-from typing import Any
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from fmindex.errors import InputError
+from fmindex.errors import InputError, MissingExtraError
 from fmindex.ingest.encoders import document
 from fmindex.ingest.encoders.document import Words
-from fmindex.ingest.readers.sheet import Batch, Block
-from fmindex.ingest.tables import files, terms
+from fmindex.ingest.readers.sheet import Block
+from fmindex.ingest.recipe import Recipe
+from fmindex.ingest.tables import files
+from fmindex.ingest.tables.document_rows import OF_FILES, OF_TEXTS, READ_AT_ONCE, Columns, DocumentRows
 from fmindex.ingest.tables.files import File, Skipped
+from fmindex.ingest.tables.fitting import Fitting
+from fmindex.ingest.tables.table import Table
 from fmindex.ingest.tables.target import Target
-
-FITTED_DOCUMENTS = 20_000
-FOLDED_AT_ONCE = 2000
+from fmindex.ingest.tables.terms import Terms
 
 
 def load_files(target: Target, due: Sequence[File], refit: bool) -> Iterator[Skipped | int]:
-    """For each file, why it was skipped or how many rows it gave. Shuffled, the first are a fair sample."""
-    shuffled = [due[place] for place in np.random.default_rng(0).permutation(len(due))]
-    outcomes = files.features(shuffled, document.read)
-    read = yield from _take(outcomes, FITTED_DOCUMENTS)
-    if not read:
+    """For each file, why it was skipped or how many rows it gave."""
+    outcomes = files.features(due, partial(_read, encoding=target.recipe.encoding))
+    read = yield from _take(outcomes)
+    has_other_concepts = target.table and target.table.recipe.concepts != target.recipe.concepts
+    if not read and not has_other_concepts:
         return
-    vocabulary = (
-        document.fit([words for _, words in read], target.recipe.concepts)
-        if refit or not target.table
-        else None
-    )
-    is_new = target.table is None
-    with target.writing(target.recipe, [np.zeros(1, np.float32)], []) as (connection, table):
-        if vocabulary:
-            terms.save(connection, table.schema, table.name, vocabulary, is_new)
+    paths = []
+    with _writing(target, target.recipe, OF_FILES) as (table, rows):
         while read:
-            texts = [words for _, words in read]
-            known = vocabulary or terms.load(connection, table.schema, table.name, chain(*texts))
-            table.forget(connection, [file.path for file, _ in read])
-            rows = zip(read, known.fold_in(texts), strict=True)
-            table.write_files(connection, [(file.path, vector, file.stamp) for (file, _), vector in rows])
-            read = yield from _take(outcomes, FOLDED_AT_ONCE)
-
-
-def _take(
-    outcomes: Iterator[tuple[File, Any]], count: int
-) -> Generator[Skipped | int, None, list[tuple[File, Words]]]:
-    read = []
-    for file, words in outcomes:
-        yield words if isinstance(words, Skipped) else 1
-        read += [] if isinstance(words, Skipped) else [(file, words)]
-        if len(read) == count:
-            break
-    return read
+            paths += (batch := [file.path for file, _ in read])
+            table.forget(rows.connection, batch)
+            rows.write_files((file.path, file.stamp, words) for file, words in read)
+            read = yield from _take(outcomes)
+        Fitting(table, rows, target.recipe.concepts).place(paths, refit and bool(paths))
 
 
 def load_texts(target: Target, blocks: Iterator[Block]) -> None:
     """A block's columns are the texts, and any labels."""
-    start = list(islice(blocks, 1 if target.table else FITTED_DOCUMENTS // 2000))
-    sample = [] if target.table else [words for block in start for words in _words(block.columns[0])]
-    vocabulary = None if target.table else document.fit(sample, target.recipe.concepts)
-    with target.writing(replace(target.recipe, form="text"), [np.zeros(1, np.float32)], []) as (
-        connection,
-        table,
-    ):
-        if vocabulary:
-            terms.save(connection, table.schema, table.name, vocabulary, is_new=True)
-        for places, (texts, *labels) in chain(start, blocks):
-            words = _words(texts)
-            known = vocabulary or terms.load(connection, table.schema, table.name, chain(*words))
-            batch = Batch(places, labels[0] if labels else [None] * len(places), known.fold_in(words))
-            table.write_rows(connection, batch, None, None)
+    keys = []
+    with _writing(target, replace(target.recipe, form="text"), OF_TEXTS) as (table, rows):
+        for block in blocks:
+            texts, *labels = block.columns
+            if not all(isinstance(text, str) for text in texts):
+                raise InputError("A document is a str or a Path: pass those.")
+            keys += rows.write_texts(block.places, labels[0] if labels else [None] * len(texts), texts)
+        Fitting(table, rows, target.recipe.concepts).place(keys, refit=False)
 
 
-def _words(texts: Sequence[Any]) -> list[Words]:
-    if not all(isinstance(text, str) for text in texts):
-        raise InputError("A document is a str or a Path: pass those.")
-    return [*map(document.words_of, texts)]
+def _read(path: Path, encoding: str | None) -> Words:
+    """A folder may hold several types of file, so a missing extra skips only those that need it."""
+    try:
+        return document.read(path, encoding)
+    except MissingExtraError as error:
+        raise InputError(str(error)) from error
+
+
+def _take(
+    outcomes: Iterator[tuple[File, Words | Skipped]],
+) -> Generator[Skipped | int, None, list[tuple[File, Words]]]:
+    """Report on files until a batch of them has been read, and give that batch."""
+    read = []
+    for file, words in outcomes:
+        if isinstance(words, Skipped):
+            yield words
+            continue
+        read.append((file, words))
+        yield 1
+        if len(read) == READ_AT_ONCE:
+            break
+    return read
+
+
+@contextmanager
+def _writing(target: Target, recipe: Recipe, columns: Columns) -> Iterator[tuple[Table, DocumentRows]]:
+    is_new = target.table is None
+    if not is_new:
+        _upgrade(target, recipe, columns)
+    with target.writing(recipe, [np.zeros(1, np.float32)], []) as (connection, table):
+        rows = DocumentRows(connection, table.schema, table.name, columns)
+        if is_new:
+            rows.add_content_column()
+            Terms(connection, table.schema, table.name).create()
+        yield table, rows
+
+
+def _upgrade(target: Target, recipe: Recipe, columns: Columns) -> None:
+    """New columns lock searches out, so a table from release 0.1.0 gets them in a short transaction."""
+    with target.writing(recipe, [], []) as (connection, table):
+        terms = Terms(connection, table.schema, table.name)
+        if terms.is_outdated():
+            rows = DocumentRows(connection, table.schema, table.name, columns)
+            terms.upgrade()
+            rows.add_content_column()
+            terms.record_size(rows.count())
