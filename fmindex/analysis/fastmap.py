@@ -1,7 +1,7 @@
 """FastMap as a scikit-learn transformer."""
 
 from collections.abc import Callable, Sequence
-from itertools import islice
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fmindex import metrics
 from fmindex.analysis import landmarks
+from fmindex.analysis.choosing import Rows, StressCheck, with_best_axis, with_given_axis
 from fmindex.analysis.distances import completed
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats
@@ -29,7 +30,7 @@ class FastMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     Parameters
     ----------
-    n_components : the number of axes, k. Axes past those that the data fills are zero.
+    n_components : the number of axes, k. Once no further axis lowers the stress, the rest are zero.
     metric : a metric's name, "precomputed" for a distance matrix, or a function of two objects.
     pivots : a pair of row numbers for each axis, in place of the search for far-apart objects.
     refine : whether to lower the stress afterwards, at 256 more distance calls for each object.
@@ -38,6 +39,7 @@ class FastMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     Attributes
     ----------
     embedding_ : the images of the fitted objects.
+    n_components_ : how many axes were used, and so are not zero.
     pivots_ : the pair of row numbers behind each axis that is not zero.
     """
 
@@ -61,13 +63,17 @@ class FastMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         self._check(objects)
         axes = Axes(lambda i: distances(self.metric, [(i, objects[i])], objects)[:, 0] ** 2, len(objects))
         random = check_random_state(self.random_state)
+        check = self._stress_check(objects)
         for axis in range(self.n_components):
-            start = 0 if self.random_state is None else int(random.randint(len(objects)))
-            # Where distances are not Euclidean, nothing may be left from one object, and much from another.
-            others = islice((i for i in range(len(objects)) if i != start and i not in axes.pivots), 2)
-            pairs = map(axes.far_pair, [start, *others]) if self.pivots is None else [self.pivots[axis]]
-            if not any(axes.add(*pair) for pair in pairs):
+            if self.pivots is None:
+                start = 0 if self.random_state is None else int(random.randint(len(objects)))
+                longer = with_best_axis(axes, start, check)
+            else:
+                longer = with_given_axis(axes, self.pivots[axis], check)
+            if longer is None:
                 break
+            axes = longer
+        self.n_components_ = len(axes.pairs)
         zeros = self.n_components - len(axes.pairs)
         self.pivots_ = axes.pairs
         self.embedding_ = np.pad(axes.coordinates, ((0, 0), (0, zeros)))
@@ -81,6 +87,7 @@ class FastMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             between = distances(self.metric, self._pivot_objects, subset(objects, chosen))
             self._landmarks = landmarks.arranged(between, self.embedding_[chosen])
             self.embedding_ = self._images(objects)
+            self.n_components_ = int(self.embedding_.any(axis=0).sum())
         return self
 
     def fit_transform(self, X: Any, y: object = None) -> Floats:
@@ -106,6 +113,12 @@ class FastMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 else found**2 @ self._weights + self._offsets
             )
         return np.concatenate(parts)
+
+    def _stress_check(self, objects: Any) -> StressCheck | None:
+        """Under `l2` every axis lowers the stress, so none needs a check."""
+        if _is_l2(self.metric):
+            return None
+        return StressCheck(partial(paired_distances, self.metric, objects), len(objects))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -146,7 +159,7 @@ def distances(metric: Any, pivots: Sequence[tuple[int, Any]], objects: Any, firs
         found = objects[:, [number for number, _ in pivots]] if pivots else np.empty((len(objects), 0))
     elif callable(metric) and not isinstance(metric, Metric):
         found = np.array([[metric(pivot, other) for _, pivot in pivots] for other in objects], float)
-    elif _named(metric).name == "l2" and not callable(metric):
+    elif _is_l2(metric):
         chosen = np.array([pivot for _, pivot in pivots])
         few = (
             len(pivots) < landmarks.LANDMARKS
@@ -156,12 +169,41 @@ def distances(metric: Any, pivots: Sequence[tuple[int, Any]], objects: Any, firs
         )
     else:
         found = np.array([_named(metric).distances(pivot, objects) for _, pivot in pivots]).T
-    for other, place in np.argwhere(~((found >= 0) & (found < 1e154))):
-        raise InputError(
-            f"The distance from fitted object {pivots[place][0]} to object {first + other} is "
-            f"{found[other, place]}: distances must be finite, and 0 or more."
-        )
+    for other, place in np.argwhere(~_is_distance(found)):
+        raise _no_distance(pivots[place][0], first + other, found[other, place])
     return np.asarray(found)
+
+
+def paired_distances(metric: Any, objects: Any, lefts: Rows, rights: Rows) -> Floats:
+    """The distance between each two objects with these numbers."""
+    if metric == "precomputed":
+        found = objects[lefts, rights]
+    elif callable(metric) and not isinstance(metric, Metric):
+        found = np.array([metric(objects[a], objects[b]) for a, b in zip(lefts, rights, strict=True)], float)
+    else:
+        named, found = _named(metric), np.empty(len(lefts))
+        for start in range(0, len(lefts), MAPPED_AT_ONCE):
+            part = slice(start, start + MAPPED_AT_ONCE)
+            sides = (named.pack(subset(objects, rows[part].tolist())) for rows in (lefts, rights))
+            found[part] = named.paired(next(sides), next(sides))
+    for place in np.flatnonzero(~_is_distance(found)):
+        raise _no_distance(lefts[place], rights[place], found[place])
+    return np.asarray(found)
+
+
+def _is_distance(found: Floats) -> Any:
+    return (found >= 0) & (found < 1e154)
+
+
+def _no_distance(fitted: int, other: int, found: float) -> InputError:
+    return InputError(
+        f"The distance from fitted object {fitted} to object {other} is {found}: "
+        "distances must be finite, and 0 or more."
+    )
+
+
+def _is_l2(metric: Any) -> bool:
+    return not callable(metric) and metric != "precomputed" and _named(metric).name == "l2"
 
 
 def subset(objects: Any, rows: list[int]) -> Any:

@@ -1,5 +1,6 @@
 """Maps of some objects by several methods, with their stress."""
 
+import logging
 import time
 import warnings
 from collections.abc import Sequence
@@ -27,6 +28,11 @@ class Map(NamedTuple):
     pivots: list[int]
     stresses: list[float]  # after each axis
     seconds: float
+
+    @property
+    def axes_used(self) -> int:
+        """How many axes are not zero."""
+        return int(self.images.any(axis=0).sum())
 
 
 class Objects:
@@ -63,7 +69,12 @@ class Objects:
             images = self._by_svd(axes) if method == "svd" else self._by_mds(axes)
         seconds, measured = time.perf_counter() - start, images[self._measured]
         stresses = [stress(self._true, measured[:, : axis + 1]) for axis in range(axes)]
-        return Map(method, images + 0.0, pivots, stresses, seconds)
+        found = Map(method, images + 0.0, pivots, stresses, seconds)
+        if found.axes_used < axes:
+            logging.getLogger("fmindex").info(
+                f"{method} used {found.axes_used} of {axes} axes, as no further one lowered the stress."
+            )
+        return found
 
     def _by_svd(self, axes: int) -> Floats:
         if not self.has_features:

@@ -1,6 +1,8 @@
 """FastMap (Faloutsos and Lin, 1995): coordinates from distances alone."""
 
 from collections.abc import Callable
+from copy import copy
+from typing import Self
 
 import numpy as np
 
@@ -25,6 +27,12 @@ class Axes:
         self.coordinates: Floats = np.empty((count, 0))
         self.weights: Floats = np.empty((0, 0))
         self.offsets: Floats = np.empty(0)
+
+    def copy(self) -> Self:
+        """A map on which an axis can be tried. The distances that either asks for serve both."""
+        twin = copy(self)
+        twin.pairs, twin.pivots = list(self.pairs), list(self.pivots)
+        return twin
 
     def squared(self, i: int) -> Floats:
         if i not in self._known:
@@ -68,6 +76,12 @@ class Axes:
         self.weights = np.column_stack([weights, column / twice_length])
         self.offsets = np.append(self.offsets, offset / twice_length)
         return True
+
+    def shrink_last(self, factor: float) -> None:
+        """Scale the newest axis. Later axes take up what it then leaves."""
+        self.coordinates[:, -1] *= factor
+        self.weights[:, -1] *= factor
+        self.offsets[-1] *= factor
 
     def add_from(self, origin: int, flat: float = FLAT) -> bool:
         """Add the axis from `origin` to the object highest above the axes so far.

@@ -79,6 +79,53 @@ def test_objects_that_are_not_euclidean_map_and_transform_alike(metric):
     assert fmindex.stress([[Levenshtein.distance(a, b) for a in words] for b in words], images) < 0.3
 
 
+def not_euclidean(metric, count):
+    random = np.random.default_rng(count)
+    if metric == "levenshtein":
+        return ["".join(random.choice(list("abcde"), random.integers(2, 12))) for _ in range(count)]
+    points = random.normal(size=(count, 20))
+    return points.cumsum(axis=1) if metric == "dtw" else points
+
+
+@pytest.mark.parametrize("count", [9, 40, 200])
+@pytest.mark.parametrize("metric", ["levenshtein", "l1", "cosine", "dtw"])
+def test_more_axes_never_raise_the_stress(metric, count):
+    objects, named = not_euclidean(metric, count), fmindex.metrics.resolve(metric)
+    true = [named.distances(one, objects) for one in objects]
+    fastmap = fmindex.FastMap(40, metric=metric).fit(objects)
+    images, used = fastmap.embedding_, fastmap.n_components_
+    stresses = [fmindex.stress(true, images[:, :k]) for k in range(1, 41)]
+    assert (np.diff(stresses[:used]) < 0).all()
+    assert stresses[-1] < 0.26
+    assert images.any(axis=0).tolist() == [axis < used for axis in range(40)]
+    assert fmindex.FastMap(4, metric=metric).fit_transform(objects) == pytest.approx(images[:, :4])
+    assert fastmap.transform(objects) == pytest.approx(images, abs=1e-7)
+
+
+def test_given_pivots_that_would_raise_the_stress_end_the_map():
+    ring = np.array([[0, 1, 2, 1], [1, 0, 1, 2], [2, 1, 0, 1], [1, 2, 1, 0]]) ** 2
+    fastmap = fmindex.FastMap(2, metric="precomputed", pivots=[(0, 2), (1, 3)]).fit(ring)
+    assert (fastmap.n_components_, fastmap.pivots_) == (2, [(0, 2), (1, 3)])
+    star = np.array([[0, 0.1, 1, 1], [0.1, 0, 5, 1], [1, 5, 0, 1], [1, 1, 1, 0]])
+    assert fmindex.FastMap(1, metric="precomputed", pivots=[(0, 1)]).fit(star).n_components_ == 0
+
+
+def test_an_outlier_gets_its_axis():
+    points = np.vstack([np.random.default_rng(0).normal(size=(199, 6)), np.full(6, 1e4)])
+    images = fmindex.FastMap(3, metric="l1").fit_transform(points)
+    assert fmindex.stress(pdist(points, "cityblock"), images) < 0.001
+
+
+@pytest.mark.parametrize("count", [200, 800])
+def test_checking_the_stress_keeps_the_distance_calls_linear(count):
+    calls, points = [], not_euclidean("l1", count)
+    fastmap = fmindex.FastMap(30, metric=lambda a, b: calls.append(1) or abs(a - b).sum()).fit(points)
+    assert len(calls) <= 8 * count * (fastmap.n_components_ + 1)
+    calls.clear()
+    fastmap.transform(points[:1])
+    assert len(calls) <= 2 * fastmap.n_components_
+
+
 def test_it_works_in_a_pipeline():
     wine, kinds = load_wine(return_X_y=True)
     pipeline = make_pipeline(MinMaxScaler(), fmindex.FastMap(5), KNeighborsClassifier())

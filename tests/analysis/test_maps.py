@@ -45,3 +45,9 @@ def test_refining_takes_the_same_number_of_calls_for_each_further_object():
 def test_objects_that_fill_fewer_axes_are_mapped_perfectly(points, method):
     found = maps.Objects(np.array(points, float), "l2").map(method, 3)
     assert (found.images.shape, found.stresses[-1]) == ((len(points), 3), pytest.approx(0, abs=1e-6))
+
+
+def test_a_map_says_how_many_axes_it_used(caplog):
+    with caplog.at_level("INFO", "fmindex"):
+        assert maps.Objects(WINE[:, :2], "l2").map("fastmap", 5).axes_used == 2
+    assert "fastmap used 2 of 5 axes" in caplog.text
