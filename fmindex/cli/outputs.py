@@ -4,15 +4,20 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
 
+import typer
 from sqlalchemy import Connection
 from sqlalchemy.exc import ProgrammingError
 
 from fmindex.errors import InputError
 from fmindex.ingest.recipe import Recipe
+from fmindex.ingest.tables.files import real_path
 from fmindex.ingest.tables.table import Table
 from fmindex.store.definitions import catalog
 from fmindex.store.session import atomic
+
+HtmlAll = Annotated[bool, typer.Option("--html-all", help="Show all results on the page, however many.")]
 
 type FileIdentity = tuple[int, int]  # the device and the inode, which all links to a file share
 
@@ -39,7 +44,7 @@ def require_harmless(
     if connection is None:
         return
     for name, path in _indexed_files(connection):
-        if (identity := _identity(path)) in existing:
+        if (identity := _identity(real_path(path))) in existing:
             raise InputError(
                 f'{existing[identity]} is the file {path}, which "{name}" holds: name another file to write.'
             )

@@ -1,107 +1,112 @@
-"""One self-contained page that shows matches: thumbnails, players, curves or text."""
+"""One self-contained page that shows the results of `search` or of `pairs`."""
 
-import base64
-import os
-from collections.abc import Sequence
-from functools import cache
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fmindex import pages
+from fmindex.cli.cards import Card, Cards
 from fmindex.cli.rows import Rows
-from fmindex.errors import InputError
-from fmindex.ingest.encoders import image, sound
-from fmindex.ingest.recipe import why_unreadable
-from fmindex.store.values import as_text
+from fmindex.mapping.base import Floats
+from fmindex.pairs.groups import Member
 
-MOST_ITEMS = 400
+MOST_CARDS = 400
 MOST_IN_GROUP = 20
 CURVE_POINTS = 400
 
 
-class Item(NamedTuple):
-    title: str
-    detail: str = ""
-    media_type: str = ""
-    data: str = ""  # in base 64
-    curve: Any = None
-    text: str = ""
-
-
 class Group(NamedTuple):
     heading: str
-    items: Sequence[tuple[Item, str]]  # each with a note
+    cards: Sequence[tuple[Card, str]]  # each with a note
+    starts_with_query: bool = False
 
 
-def of_query(rows: Rows, given: Any, value: Any) -> Item:
-    is_file = isinstance(given, os.PathLike)
-    if isinstance(given, str) and rows.recipe and rows.recipe.kind == "document":
-        return Item("Query", text=given)
-    item = Item(Path(given).name, str(given)) if is_file else Item("Query")
-    return (
-        _with_media(item, rows, Path(given))
-        if is_file and rows.is_by_file
-        else _with_value(item, rows, value)
-    )
+class Page:
+    """`sides` are the rows of one index, or of the two that were paired. `is_whole` lifts the limits."""
 
+    def __init__(self, path: Path, name: str, sides: Sequence[Rows], is_whole: bool) -> None:
+        self._path, self._name, self._is_whole = path, name, is_whole
+        self._cards = [Cards(rows) for rows in sides]
 
-@cache
-def of_row(rows: Rows, key: Any) -> Item:
-    if rows.is_by_file:
-        return _with_media(Item(Path(key).name, str(Path(key).parent)), rows, Path(key))
-    parts, origin = [*map(as_text, rows.parts(key))], rows.origins([key])[key]
-    detail = f"{Path(origin['path']).name}, at {origin['place']}" if origin.get("path") else ""
-    item = Item(origin.get("label") or ", ".join(parts), detail)
-    try:
-        return _with_value(item, rows, rows.calls.value_of_row(rows.connection, parts))
-    except InputError:
-        return item._replace(text="This row is gone.")
+    def write_matches(self, given: Any, value: Any, matches: Sequence[tuple[Any, float]]) -> None:
+        """`given` and `value` are the query's."""
+        shown = matches if self._is_whole else matches[:MOST_CARDS]
+        cards = [(self._cards[0].of_query(given, value), "The query")]
+        cards += [(self._cards[0].of_row(key), f"distance {distance:.6g}") for key, distance in shown]
+        notice = f"Only the nearest {len(shown):,} are shown." if len(shown) < len(matches) else ""
+        title = pages.counted(len(matches), "match", "matches")
+        self._write(title, [Group("", cards, starts_with_query=True)], notice)
 
+    def write_pairs(self, first: Sequence[tuple[Any, Any, float]], count: int, radius: float) -> None:
+        """`first` are the nearest of all `count` pairs."""
+        groups = [
+            Group(f"Distance {distance:.6g}", self._largest_first([Member(0, left), Member(1, right)], {}))
+            for left, right, distance in (first if self._is_whole else first[: MOST_CARDS // 2])
+        ]
+        notice = f"Only the nearest {len(groups):,} are shown." if len(groups) < count else ""
+        self._write(f"{pages.counted(count, 'pair')} within {radius:g}", groups, notice)
 
-def write(path: Path, title: str, groups: Sequence[Group], left_out: int) -> None:
-    """The curves of a group share one scale. Each is drawn over the first."""
-    pages.write(path, "matches.html", title=title, groups=groups, left_out=left_out, lines=_lines)
-
-
-def _with_media(item: Item, rows: Rows, path: Path) -> Item:
-    try:
-        if rows.recipe and rows.recipe.kind == "document":
-            if not rows.recipe.takes(path):  # whoever may write the table could name any file
-                return item
-            with path.open(encoding="utf-8-sig") as file:
-                return item._replace(text=" ".join(file.read(400).split()) + " …")
-        if rows.recipe and rows.recipe.kind == "image":
-            media_type, data = image.thumbnail(path)
-        else:
-            media_type, data = "audio/mpeg", sound.excerpt(path)[0]
-    except Exception as error:
-        return item._replace(text=why_unreadable(error))
-    return item._replace(media_type=media_type, data=base64.b64encode(data).decode())
-
-
-def _with_value(item: Item, rows: Rows, value: Any) -> Item:
-    if isinstance(value, np.ndarray) and value.size > 2 and np.isfinite(value).all():
-        return item._replace(curve=value.astype(float).ravel())
-    text = ", ".join(sorted(value)) if isinstance(value, frozenset) else str(value)
-    return item._replace(text=text[:600] + "…" * (len(text) > 600))
-
-
-def _lines(group: Group) -> list[str]:
-    """The points of each curve, in a square of 100. A long one keeps the extremes of its pieces."""
-    curves = [item.curve for item, _ in group.items]
-    drawn = [curve for curve in curves if curve is not None] or [np.zeros(1)]
-    low, high = min(map(np.min, drawn)), max(map(np.max, drawn))
-
-    def points(curve: Any) -> str:
-        if len(curve) > CURVE_POINTS:
-            curve = np.ravel(
-                [(piece.min(), piece.max()) for piece in np.array_split(curve, CURVE_POINTS // 2)]
+    def write_groups(
+        self, linked: Sequence[Sequence[Member]], nearest: Mapping[Member, float], radius: float
+    ) -> None:
+        """`nearest` has each member's distance to the nearest other."""
+        groups, room, total = [], MOST_CARDS, sum(map(len, linked))
+        for members in linked:
+            if room < 2 and not self._is_whole:
+                break
+            cards = self._largest_first(
+                members, nearest, None if self._is_whole else min(room, MOST_IN_GROUP)
             )
-        heights = 97 - 94 * (curve - low) / ((high - low) or 1)
-        return " ".join(
-            f"{x:.1f},{y:.1f}" for x, y in zip(np.linspace(0, 100, len(curve)), heights, strict=True)
-        )
+            heading = pages.counted(len(members), self._cards[0].noun)
+            if len(cards) < len(members):
+                heading += f", of which {len(cards)} are shown"
+            groups.append(Group(heading, cards))
+            room -= len(cards)
+        shown, notice = MOST_CARDS - room, ""
+        if shown < total:
+            notice = f"Only {shown:,} of their {pages.counted(total, self._cards[0].noun)} are shown."
+        self._write(f"{pages.counted(len(linked), 'group')} within {radius:g}", groups, notice)
 
-    return ["" if curve is None else points(curve) for curve in curves]
+    def _largest_first(
+        self, members: Sequence[Member], nearest: Mapping[Member, float], most: int | None = None
+    ) -> list[tuple[Card, str]]:
+        """The copy that is most worth keeping comes first."""
+        ordered = sorted(members, key=lambda it: self._cards[it.side].size(it.key), reverse=True)
+        return [
+            (
+                self._cards[member.side].of_row(member.key),
+                f"nearest at distance {nearest[member]:.6g}" if member in nearest else "",
+            )
+            for member in ordered[:most]
+        ]
+
+    def _write(self, title: str, groups: Sequence[Group], notice: str) -> None:
+        helpers = {"lines": _lines, "pieces": _pieces}
+        title = f"{self._name}: {title}"
+        pages.write(self._path, "matches.html", title=title, groups=groups, notice=notice, **helpers)
+
+
+def _pieces(path: str) -> list[str]:
+    """The parts of a path or a name, between which a line may break."""
+    return re.split(r"(?<=[/_.])", path)
+
+
+def _lines(group: Group) -> list[list[str]]:
+    """For each card, the points of its curves in a square of 100. A group's curves share one scale."""
+    drawn = [card.curves for card, _ in group.cards if card.curves is not None] or [np.zeros(1)]
+    low, high = min(map(np.min, drawn)), max(map(np.max, drawn))
+    return [
+        [] if card.curves is None else [_points(curve, low, high) for curve in card.curves]
+        for card, _ in group.cards
+    ]
+
+
+def _points(curve: Floats, low: float, high: float) -> str:
+    """A long curve keeps the extremes of its pieces."""
+    if len(curve) > CURVE_POINTS:
+        curve = np.ravel([(piece.min(), piece.max()) for piece in np.array_split(curve, CURVE_POINTS // 2)])
+    heights = 97 - 94 * (curve - low) / ((high - low) or 1)
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(np.linspace(0, 100, len(curve)), heights, strict=True))

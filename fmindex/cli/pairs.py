@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from itertools import chain, islice
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from fmindex.cli import options, output
 from fmindex.cli.options import Dsn, Html, Imports, Json, Name, Scheduler
-from fmindex.cli.outputs import require_harmless
+from fmindex.cli.outputs import HtmlAll, require_harmless
 from fmindex.cli.rows import Rows
 from fmindex.pairs.groups import Member, groups_of
 from fmindex.pairs.job import Pair
@@ -28,6 +27,7 @@ def pairs(
     ] = None,
     groups: Annotated[bool, typer.Option("--groups", help="Print the groups that the pairs link.")] = False,
     html: Html = None,
+    html_all: HtmlAll = False,
     scheduler: Scheduler = None,
     dsn: Dsn = None,
     imports: Imports = None,
@@ -45,22 +45,33 @@ def pairs(
             found = index.pairs(bind, radius, other=other, progress=progress, executor=executor)
             found = chain(list(islice(found, 1)), found)  # by then the work is done
         if groups:
-            linked = groups_of(found, between_two=other is not None)
+            nearest: dict[Member, float] = {}
+            noted = _noting_nearest(found, nearest, int(other is not None)) if html else found
+            linked = groups_of(noted, between_two=other is not None)
             _print_groups(sides, names if other else None, linked, as_json)
-            shown = [(f"{len(members):,} rows", members) for members in linked]
-            count = len(linked)
         else:
-            first, count = _print_pairs(sides, found, as_json)
-            shown = [
-                (f"Distance {it.distance:.6g}", [Member(0, it.left), Member(1, it.right)]) for it in first
-            ]
+            first, count = _print_pairs(sides, found, as_json, keep_all=bool(html and html_all))
         if html:
-            what = f"{count:,} {'groups' if groups else 'pairs'} within {radius:g}"
-            title = f"{' and '.join(dict.fromkeys(names))}: {what}"
-            _write_page(html, title, sides, shown, count)
+            from fmindex.cli.page import Page
+
+            page = Page(html, " and ".join(dict.fromkeys(names)), sides, html_all)
+            if groups:
+                page.write_groups(linked, nearest, radius)
+            else:
+                page.write_pairs(first, count, radius)
 
 
-def _print_pairs(sides: list[Rows], found: Iterator[Pair], as_json: bool) -> tuple[list[Pair], int]:
+def _noting_nearest(found: Iterator[Pair], nearest: dict[Member, float], right_side: int) -> Iterator[Pair]:
+    """Pairs come nearest first, so a row's first pair has the distance to its nearest."""
+    for pair in found:
+        nearest.setdefault(Member(0, pair.left), pair.distance)
+        nearest.setdefault(Member(right_side, pair.right), pair.distance)
+        yield pair
+
+
+def _print_pairs(
+    sides: list[Rows], found: Iterator[Pair], as_json: bool, keep_all: bool
+) -> tuple[list[Pair], int]:
     """As they come, with tabs between the columns. Gives the first ones, and how many there were."""
     keys = [f"{side}_{name}" for side, rows in zip(SIDES, sides, strict=True) for name in rows.key_names]
     origins = [
@@ -70,7 +81,9 @@ def _print_pairs(sides: list[Rows], found: Iterator[Pair], as_json: bool) -> tup
         output.lines([(*keys, "distance", *origins)])
     first, count = list[Pair](), 0
     while batch := list(islice(found, PRINTED_AT_ONCE)):
-        first, count = first or batch, count + len(batch)
+        if keep_all or not first:
+            first += batch
+        count += len(batch)
         known = [rows.origins(pair[side] for pair in batch) for side, rows in enumerate(sides)]
         more = [[*known[0][pair.left].values(), *known[1][pair.right].values()] for pair in batch]
         if as_json:
@@ -100,21 +113,3 @@ def _print_groups(
             output.records([{"rows": rows}])
         else:
             output.lines([*(row.values() for row in rows), ()])
-
-
-def _write_page(
-    path: Path, title: str, sides: list[Rows], groups: list[tuple[str, list[Member]]], count: int
-) -> None:
-    from fmindex.cli import page
-
-    shown, room = [], page.MOST_ITEMS
-    for heading, members in groups:
-        if room < 2:
-            break
-        items = [
-            (page.of_row(sides[side], key), "") for side, key in members[: min(room, page.MOST_IN_GROUP)]
-        ]
-        more = f", of which {len(items)} are shown" if len(items) < len(members) else ""
-        shown.append(page.Group(heading + more, items))
-        room -= len(items)
-    page.write(path, title, shown, count - len(shown))

@@ -8,7 +8,7 @@ import typer
 from fmindex import metrics
 from fmindex.cli import options, output
 from fmindex.cli.options import Dsn, Html, Imports, Json, Name
-from fmindex.cli.outputs import require_harmless
+from fmindex.cli.outputs import HtmlAll, require_harmless
 from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
 from fmindex.ingest.queries import encode_query
@@ -34,6 +34,7 @@ def search(
         bool, typer.Option("--inexact", help='Under the geometry "none", go by FastMap, and maybe miss rows.')
     ] = False,
     html: Html = None,
+    html_all: HtmlAll = False,
     dsn: Dsn = None,
     imports: Imports = None,
     as_json: Json = False,
@@ -60,14 +61,10 @@ def search(
         if explain:
             _print_explanation(explanation, as_json)
         if html:
-            from fmindex.cli import page
+            from fmindex.cli.page import Page
 
-            items = [(page.of_query(rows, given, metrics.resolve(index.metric).query(value)), "the query")]
-            items += [
-                (page.of_row(rows, key), f"distance {it:.6g}") for key, it in matches[: page.MOST_ITEMS]
-            ]
-            title = f"{name}: {len(matches):,} matches"
-            page.write(html, title, [page.Group("", items)], len(matches) + 1 - len(items))
+            as_row = metrics.resolve(index.metric).query(value)
+            Page(html, name, [rows], html_all).write_matches(given, as_row, matches)
 
 
 def _query(rows: Rows, typed: str | None, key: list[str]) -> tuple[Any, Any]:

@@ -22,6 +22,11 @@ def write(path: Path, template: str, **context: Any) -> None:
         path.write_text(environment.get_template(template).render(context), "utf-8", errors="replace")
 
 
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """Such as "1 pair" and "1,200 pairs"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {plural or noun + 's'}"
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     try:

@@ -2,10 +2,9 @@
 
 import base64
 import warnings
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,53 +12,17 @@ from numpy.typing import NDArray
 from fmindex import pages
 from fmindex.analysis.maps import Map
 from fmindex.ingest.extras import library
-from fmindex.ingest.readers.numerals import number
+from fmindex.pages.colours import NAMED_POINTS, Colouring, colouring
 
 PICTURES = (".png", ".svg", ".pdf", ".jpg")
-HUES = [
-    "#0072b2",
-    "#e69f00",
-    "#009e73",
-    "#cc79a7",
-    "#56b4e9",
-    "#d55e00",
-    "#6f4ca8",
-    "#8c564b",
-    "#a3a11c",
-    "#17324d",
-    "#ff7f8e",
-    "#5fd1b0",
-]
-RAMP = ["#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#e5cf1b"]
-OTHERS = "#b0b0b0"
-NAMED_POINTS = 40
-
-
-class Colouring(NamedTuple):
-    legend: list[tuple[str, str]]  # a name and a colour
-    entries: NDArray[np.uint8]  # each object's
-
-
-def colouring(labels: Sequence[str]) -> Colouring:
-    """By class. Many different numbers go by size, and labels that are all different get one colour."""
-    counts = Counter(labels)
-    numbers = np.array([number(label, ".") for label in labels], float)
-    are_names = len(labels) <= NAMED_POINTS or not np.isfinite(numbers).all() or (np.diff(numbers) == 1).all()
-    if len(counts) == len(labels) and are_names:
-        return Colouring([("", HUES[0])], np.zeros(len(labels), np.uint8))
-    if len(counts) > len(HUES) and np.isfinite(numbers).all():
-        edges = np.unique(np.quantile(numbers, np.arange(len(RAMP)) / len(RAMP), method="lower"))
-        legend = [(f"from {edge:.4g}", colour) for edge, colour in zip(edges, RAMP, strict=False)]
-        return Colouring(legend, (edges.searchsorted(numbers, "right") - 1).astype(np.uint8))
-    places = {
-        name: place for place, name in enumerate(sorted(name for name, _ in counts.most_common(len(HUES))))
-    }
-    legend = [*zip(places, HUES, strict=False), *[("others", OTHERS)] * (len(counts) > len(places))]
-    return Colouring(legend, np.array([places.get(label, len(places)) for label in labels], np.uint8))
+SHOWN_CHARACTERS = 24  # of a label in a picture
+LARGEST_STACK = 5  # in a picture, the objects at one point that each get a ring
 
 
 def heading(found: Map) -> str:
-    return f"{found.method}, stress {found.stresses[-1]:.3f}"
+    axes = found.images.shape[1]
+    used = f", with {found.axes_used} of {axes} axes" if found.axes_used < axes else ""
+    return f"{found.method}, stress {found.stresses[-1]:.3f}{used}"
 
 
 def write_page(
@@ -79,9 +42,19 @@ def write_page(
         return packed((centred / (np.linalg.norm(centred, axis=1).max() or 1)).astype("<f4"))
 
     colours = colouring(classes)
+    class_numbers = {name: place for place, name in enumerate(dict.fromkeys(classes))}
     data = {
-        "maps": [{"heading": heading(it), "points": points(it.images), "pivots": it.pivots} for it in maps],
-        "views": 3 if maps[0].images.shape[1] > 2 else 1,
+        "maps": [
+            {
+                "heading": heading(found),
+                "points": points(found.images),
+                "pivots": found.pivots,
+                "stacks": [_stacks(_in_three_axes(found.images)[:, view]) for view in _views(maps)],
+            }
+            for found in maps
+        ],
+        "classes": [] if classes == labels else list(class_numbers),
+        "classNumbers": packed(np.array([class_numbers[name] for name in classes], "<u4")),
         "legend": colours.legend,
         "entries": packed(colours.entries),
         "labels": labels,
@@ -94,7 +67,7 @@ def write_picture(
     path: Path, title: str, maps: Sequence[Map], labels: Sequence[str], classes: Sequence[str]
 ) -> None:
     matplotlib, figures = library("matplotlib", "plot"), library("matplotlib.figure", "plot")
-    views = [(0, 1), (0, 2), (0, 1, 2)] if maps[0].images.shape[1] > 2 else [(0, 1)]
+    views = _views(maps)
     rows, columns = (len(maps), 3) if len(views) > 1 else (1, len(maps))
     colours = colouring(classes)
     with matplotlib.rc_context({"text.parse_math": False}), warnings.catch_warnings(action="ignore"):
@@ -104,7 +77,7 @@ def write_picture(
             _draw(axes, found, view, colours, labels)
         dot = library("matplotlib.lines", "plot").Line2D
         keys = [
-            (dot([], [], color=colour, marker="o", ls=""), name[:24])
+            (dot([], [], color=colour, marker="o", ls=""), _shortened(name))
             for name, colour in colours.legend
             if name
         ]
@@ -121,8 +94,14 @@ def write_picture(
 def _draw(axes: Any, found: Map, view: tuple[int, ...], colours: Colouring, labels: Sequence[str]) -> None:
     points = _in_three_axes(found.images)[:, view]
     palette = library("matplotlib.colors", "plot").to_rgba_array([colour for _, colour in colours.legend])
-    size = np.clip(4000 / len(points), 1, 24)
-    axes.scatter(*points.T, c=palette[colours.entries], s=size, linewidths=0, alpha=0.85, rasterized=True)
+    sizes, names = np.full(len(points), np.clip(4000 / len(points), 1, 24)), list(labels)
+    for stack in _stacks(points):
+        # Earlier objects are drawn larger, so that they show as rings around the later ones.
+        sizes[stack] *= np.minimum(np.arange(len(stack), 0, -1), LARGEST_STACK) ** 1.5
+        for row in stack[1:]:
+            names[row] = ""
+        names[stack[0]] = f"{labels[stack[0]]} and {len(stack) - 1:,} more"
+    axes.scatter(*points.T, c=palette[colours.entries], s=sizes, linewidths=0, alpha=0.85, rasterized=True)
     axes.scatter(*points[found.pivots].T, marker="D", s=64, facecolors="none", edgecolors="black")
     axes.set(**{f"{name}label": f"f{axis + 1}" for name, axis in zip("xyz", view, strict=False)})
     axes.set_title(heading(found) if view == (0, 1) else "", loc="left", fontsize=11)
@@ -130,8 +109,29 @@ def _draw(axes: Any, found: Map, view: tuple[int, ...], colours: Colouring, labe
         axes.set_box_aspect(None, zoom=0.88)
         return
     axes.set_aspect("equal", "datalim")
-    for label, point in zip(labels, points, strict=True) if len(points) <= NAMED_POINTS else ():
-        axes.annotate(label[:24], point, xytext=(5, 4), textcoords="offset points", fontsize=8)
+    for label, point in zip(names, points, strict=True) if len(points) <= NAMED_POINTS else ():
+        axes.annotate(_shortened(label), point, xytext=(5, 4), textcoords="offset points", fontsize=8)
+
+
+def _views(maps: Sequence[Map]) -> list[tuple[int, ...]]:
+    """The axes of each view."""
+    return [(0, 1), (0, 2), (0, 1, 2)] if maps[0].images.shape[1] > 2 else [(0, 1)]
+
+
+def _stacks(points: NDArray[Any]) -> list[list[int]]:
+    """The numbers of the objects that share a point, for each such point."""
+    cells = (points / (np.ptp(points, axis=0).max() or 1)).round(6) + 0.0
+    _, places, counts = np.unique(cells, axis=0, return_inverse=True, return_counts=True)
+    stacks: dict[int, list[int]] = {}
+    for row in np.flatnonzero(counts[places] > 1).tolist():
+        stacks.setdefault(int(places[row]), []).append(row)
+    return list(stacks.values())
+
+
+def _shortened(label: str) -> str:
+    """Labels often differ only at their ends, so the middle goes."""
+    half = SHOWN_CHARACTERS // 2
+    return label if len(label) <= SHOWN_CHARACTERS else f"{label[:half]}…{label[-half:]}"
 
 
 def _in_three_axes(images: NDArray[Any]) -> NDArray[Any]:

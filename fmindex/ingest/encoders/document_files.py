@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterator
 from html.parser import HTMLParser
+from itertools import islice
 from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
@@ -22,11 +23,11 @@ INLINE_TAGS = re.compile(
 )
 
 
-def text_of(path: Path, encoding: str | None = None) -> str:
+def text_of(path: Path, encoding: str | None = None, most_pages: int | None = None) -> str:
     """`encoding` is for plain text and HTML. Without it, a page may declare its own. Else it is UTF-8."""
     match path.suffix.lower():
         case ".pdf":
-            return _of_pdf(path)
+            return _of_pdf(path, most_pages)
         case ".docx":
             return _of_docx(path)
         case ".htm" | ".html" | ".xhtml":
@@ -56,12 +57,12 @@ def _decoded(content: bytes, encoding: str) -> str:
     return text.removeprefix("\ufeff")
 
 
-def _of_pdf(path: Path) -> str:
+def _of_pdf(path: Path, most_pages: int | None) -> str:
     pdfium = library("pypdfium2", "document")
     pages, size = [], 0
     try:
         with path.open("rb") as file, pdfium.PdfDocument(file) as pdf:
-            for page in pdf:
+            for page in islice(pdf, most_pages):
                 pages.append(page.get_textpage().get_text_range())
                 page.close()
                 size += len(pages[-1])

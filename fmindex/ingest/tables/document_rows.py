@@ -62,10 +62,15 @@ class DocumentRows:
         found = run(self.connection, self._sql.keys(self._name, self.columns)).all()
         return [key for key, is_kept in found if is_kept], [key for key, is_kept in found if not is_kept]
 
+    def contents(self, keys: Sequence[str]) -> dict[str, str]:
+        """By key, the text, or of a file its words as JSON."""
+        found = run(self.connection, self._sql.contents(self._name, self.columns), keys=as_text(keys))
+        return {row[0]: row[1] for row in found}
+
     def words(self, keys: Sequence[str]) -> Iterator[dict[str, Words]]:
         """By key, a few rows at a time."""
         for part in batched(keys, READ_AT_ONCE, strict=False):
-            found = run(self.connection, self._sql.contents(self._name, self.columns), keys=as_text(part))
+            found = self.contents(part).items()
             if self.columns is OF_FILES:
                 yield {key: Counter(json.loads(words)) for key, words in found}
             else:

@@ -77,12 +77,11 @@ def _take(
 
 @contextmanager
 def _writing(target: Target, recipe: Recipe, columns: Columns) -> Iterator[tuple[Table, DocumentRows]]:
-    is_new = target.table is None
-    if not is_new:
+    if target.table:
         _upgrade(target, recipe, columns)
     with target.writing(recipe, [np.zeros(1, np.float32)], []) as (connection, table):
         rows = DocumentRows(connection, table.schema, table.name, columns)
-        if is_new:
+        if target.table is None:  # this transaction has made it
             rows.add_content_column()
             Terms(connection, table.schema, table.name).create()
         yield table, rows
