@@ -72,9 +72,9 @@ class SeriesRows(WholeRows):
         than the query's largest and the radius together."""
         probe = self.metric.probes(self.fit, [query], None)
         box = np.array([probe.low.head[0], probe.high.head[0]], np.float32)
-        around = (
-            np.array(envelope(query, self._length, self.metric.band)) if self._length else np.empty((2, 0))
-        )
+        around = np.empty((2, 0))
+        if self._length:
+            around = np.array(envelope(query, self._length, self.metric.band, self.metric.channels))
         largest, error = float(abs(query).max()) + 1e-37, 2.0**-23 * math.sqrt(len(query) + self._length)
 
         def limit(radius: float) -> float:
@@ -95,7 +95,8 @@ class SeriesRows(WholeRows):
         return min(reach + ROUNDING * (reach + float(abs(query.box).sum())), 1e18) ** 2
 
     def distances(self, query: Query, rows: Integers, limit: float) -> Floats:
-        return _refine(self._numbers, self._edges, rows, *query[:2], self.metric.band, float(limit))
+        band, channels = self.metric.band, self.metric.channels
+        return _refine(self._numbers, self._edges, rows, *query[:2], band, channels, float(limit))
 
 
 @compiled(fastmath=True)
@@ -118,13 +119,14 @@ def _refine(
     query: Floats,
     around: Floats,
     band: int,
+    channels: int,
     most: float,
 ) -> Floats:
     distances = np.full(len(rows), np.inf)
     for place, row in enumerate(rows):
         series = numbers[edges[row] : edges[row + 1]]
         if _outside(series, around) <= most * (1 + 1e-9):
-            distances[place] = warped(query, series, band, most)
+            distances[place] = warped(query, series, band, channels, most)
     return distances
 
 

@@ -42,8 +42,9 @@ def resolve(metric: object) -> Metric:
     name = str(metric).lower()
     if name in BUILT_IN:
         return BUILT_IN[name]
-    if banded := re.fullmatch(r"dtw\((?:window=)?(\d+)\)", name.replace(" ", "")):
-        return DTW(window=int(banded[1]))
+    if warping := re.fullmatch(r"dtw\((?:(?:window=)?(\d+),?)?(?:channels=(\d+))?\)", name.replace(" ", "")):
+        window, channels = warping.groups()
+        return DTW(window=int(window) if window else None, channels=int(channels or 1))
     if name.startswith(PREFIX):
         raise InputError(
             "A SQL function must state its geometry: pass fmindex.metrics.SQLFunction(name, geometry=...), "
