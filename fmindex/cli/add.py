@@ -6,14 +6,31 @@ from typing import Annotated
 import typer
 
 from fmindex.cli import options, output
-from fmindex.cli.options import Columns, Decimal, Dsn, Geometry, Header, Imports, Json, Label, Method, Name
+from fmindex.cli.options import (
+    Columns,
+    Decimal,
+    Dsn,
+    Encoding,
+    Geometry,
+    Header,
+    Imports,
+    Json,
+    Label,
+    Method,
+    Name,
+    Quotes,
+    Separator,
+)
 from fmindex.cli.reindex import reindex_one
 from fmindex.errors import InputError
+from fmindex.ingest.tables import files, unusable
+from fmindex.ingest.tables.loading import Loaded, load_files
+from fmindex.ingest.tables.target import Target
 from fmindex.metrics.python_function import PythonMetric
 from fmindex.store.definitions import catalog
 from fmindex.store.session import connected
 
-SOME_SKIPPED = 3
+SOME_LOST = 3  # the exit code if files were skipped, or rows can never match
 
 
 def add(
@@ -34,10 +51,19 @@ def add(
     normalise: Annotated[
         bool, typer.Option("--normalise", "--normalize", help="Bring each series to mean 0 and deviation 1.")
     ] = False,
+    by_column: Annotated[
+        bool | None,
+        typer.Option(
+            "--by-column/--by-row", help="Whether columns are a series' channels, or rows are series."
+        ),
+    ] = None,
     columns: Columns = None,
     label: Label = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    quotes: Quotes = None,
     concepts: Annotated[int | None, typer.Option(help="Of documents: how many concepts to keep.")] = None,
     refit: Annotated[
         bool, typer.Option("--refit", help="Of documents: find words and concepts anew.")
@@ -50,9 +76,6 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Make a table from files, or bring it up to date, and index it."""
-    from fmindex.ingest.tables.loading import load_files
-    from fmindex.ingest.tables.target import Target
-
     engine, functions = options.server(context, dsn), options.own_metrics(imports)
     with connected(engine, f'add to "{name}"') as connection:
         stored = [entry.definition.metric_name for entry in catalog.entries(connection, name)]
@@ -70,6 +93,10 @@ def add(
         label=label and label.split(","),
         header=header,
         decimal=decimal,
+        encoding=encoding,
+        separator=separator,
+        quotes=quotes,
+        by_column=by_column,
         concepts=concepts,
     )
     if not (kind or target.table):
@@ -85,14 +112,24 @@ def add(
     target.require_index()
     own = {target.metric.name: target.metric} if isinstance(target.metric, PythonMetric) else {}
     index = options.open_index(engine, name, own)
+    _report(name, loaded, prune, as_json)
+    reindex_one(engine, index, as_json)
+    raise typer.Exit(SOME_LOST if loaded.skipped or loaded.unusable else 0)
+
+
+def _report(name: str, loaded: Loaded, prune: bool, as_json: bool) -> None:
     counts = {
         "unchanged": loaded.unchanged,
         "skipped": loaded.skipped,
-        "of other types": loaded.passed_over,
+        f"of other types ({output.shown(files.by_suffix(loaded.passed_over))})": loaded.passed_over.total(),
         "gone, and deleted here" if prune else "gone, but kept here until --prune": loaded.gone,
     }
     others = "".join(f"; {count:,} {what}" for what, count in counts.items() if count)
-    sentence = f"{name}: read {loaded.added:,} files into {loaded.rows:,} rows{others}."
-    output.result(as_json, {"name": name, **loaded._asdict()}, sentence)
-    reindex_one(engine, index, as_json)
-    raise typer.Exit(SOME_SKIPPED if loaded.skipped else 0)
+    record = {"name": name, **loaded._asdict()} | {
+        "passed_over": loaded.passed_over.total(),
+        "passed_over_by_suffix": loaded.passed_over,
+        "unusable": [group._asdict() for group in loaded.unusable],
+    }
+    output.result(as_json, record, f"{name}: read {loaded.added:,} files into {loaded.rows:,} rows{others}.")
+    if loaded.unusable:
+        output.say(f"fmindex: {output.shown(unusable.sentence(loaded.unusable))}")

@@ -1,5 +1,6 @@
 """The compress command."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 import fmindex
 from fmindex.cli import options, output
-from fmindex.cli.options import Columns, Decimal, Dsn, Header, Json, Label
+from fmindex.cli.options import Columns, Decimal, Dsn, Encoding, Header, Json, Label, Quotes, Separator
 
 
 def compress(
@@ -22,11 +23,16 @@ def compress(
     label: Label = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    quotes: Quotes = None,
     dsn: Dsn = None,
     as_json: Json = False,
 ) -> None:
     """Store a matrix as its first concepts and its worst cells, so that SQL can read any cell."""
-    engine, how = options.server(context, dsn), options.reading(columns, label, header, decimal)
+    how = options.reading(columns, label, header, decimal, encoding, separator, quotes)
+    given = {option: value for option, value in asdict(how).items() if value is not None}
+    engine = options.server(context, dsn)
     with output.progress_bars(name) as progress:
         done = fmindex.compress(
             engine,
@@ -37,7 +43,7 @@ def compress(
             max_error=max_error,
             replace=replace,
             progress=progress,
-            **how._asdict(),
+            **given,
         )
     report = (
         f"{name}: {done.rows:,} rows by {done.columns:,} columns, as {done.concepts} concepts and "

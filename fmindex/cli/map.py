@@ -8,9 +8,21 @@ import typer
 
 from fmindex import metrics
 from fmindex.cli import options, output
-from fmindex.cli.options import Columns, Decimal, Dsn, Header, Imports, Json, Label
+from fmindex.cli.options import (
+    Columns,
+    Decimal,
+    Dsn,
+    Encoding,
+    Header,
+    Imports,
+    Json,
+    Label,
+    Quotes,
+    Separator,
+)
 from fmindex.cli.outputs import require_harmless
 from fmindex.errors import InputError
+from fmindex.ingest.readers.sheet import Reading
 from fmindex.store.session import connected
 
 if TYPE_CHECKING:
@@ -35,6 +47,9 @@ def draw(
     label: Label = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    quotes: Quotes = None,
     dsn: Dsn = None,
     imports: Imports = None,
     as_json: Json = False,
@@ -47,15 +62,18 @@ def draw(
     outputs = [out, *(plot or ())]
     require_harmless(outputs, [path], imports)
     _check_plots(plot or [])
+    how = options.reading(columns, label, header, decimal, encoding, separator, quotes)
     if precomputed:
-        objects = mapped.of_distances(path, decimal)
+        if metric or scale:
+            raise InputError("The file holds the distances: leave out --metric and --scale.")
+        objects = mapped.of_distances(path, how)
     elif path.is_file() or path.suffix:
         chosen = options.chosen_metric(metric, None, functions) if metric else None
-        objects = mapped.of_table(path, options.reading(columns, label, header, decimal), chosen, scale)
+        objects = mapped.of_table(path, how, chosen, scale)
     else:
-        if metric or scale or columns:
+        if metric or scale or how != Reading(label=how.label):
             raise InputError(
-                "An index has its own metric and values: leave out --metric, --scale and --columns."
+                "An index has its own metric and values: leave out --metric, --scale and file options."
             )
         engine = options.server(context, dsn)
         own = metrics.resolve(options.open_index(engine, source, functions).metric)

@@ -1,6 +1,7 @@
 """The objects that the map command takes from a file or from an index."""
 
 import base64
+from collections.abc import Sequence
 from functools import partial
 from itertools import compress
 from pathlib import Path
@@ -17,6 +18,7 @@ from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
 from fmindex.ingest.encoders import image
 from fmindex.ingest.readers import matrices
+from fmindex.ingest.readers.sheet import Reading
 from fmindex.ingest.tables import files
 from fmindex.ingest.tables.target import form_for, usual_metric
 from fmindex.metrics.base import Metric
@@ -26,6 +28,7 @@ from fmindex.store import remote, values
 from fmindex.store.searching import tables
 
 MOST_THUMBNAILS = 20_000
+NO_CLASS = "(no class)"
 
 
 class Mapped(NamedTuple):
@@ -46,21 +49,24 @@ class Mapped(NamedTuple):
         ]
 
 
-def of_distances(path: Path, decimal: str | None) -> Mapped:
-    matrix, labels, *_ = matrices.distances(path, decimal)
+def of_distances(path: Path, how: Reading) -> Mapped:
+    matrix, labels, *_ = matrices.distances(path, how)
     with matrices.reading(path):
         return Mapped(Objects(completed(matrix, labels), "precomputed"), labels, labels)
 
 
-def of_table(path: Path, how: matrices.Reading, metric: Metric | None, scale: bool) -> Mapped:
-    found, labels, _, form = matrices.table(path, how, form_for(metric) if metric else None)
+def of_table(path: Path, how: Reading, metric: Metric | None, scale: bool) -> Mapped:
+    found, names, _, form, labels = matrices.table(path, how, form_for(metric) if metric else None)
     if scale:
         if form != "vector":
             raise InputError("--scale is for columns of numbers: leave it out.")
         found = found.astype(float)
         found = (found - found.min(axis=0)) / np.where(np.ptp(found, axis=0), np.ptp(found, axis=0), 1)
     rows = [*map(frozenset, found)] if form == "set" else found
-    return Mapped(Objects(rows, metric or metrics.resolve(usual_metric(form))), labels, labels)
+    objects = Objects(rows, metric or metrics.resolve(usual_metric(form)))
+    if not any(labels):
+        return Mapped(objects, names, names)
+    return Mapped(objects, [label or "" for label in labels], _classes(labels))
 
 
 def of_index(connection: Connection, name: str, metric: Metric, label: str | None) -> Mapped:
@@ -80,13 +86,18 @@ def of_index(connection: Connection, name: str, metric: Metric, label: str | Non
     named = tables.labels(connection, index, column) if column else {}
     classes = [named.get(key, "") for key in keys]
     if any(classes):
-        labels = (
-            labels if rows.is_by_file else [f"{key}: {it}" for key, it in zip(labels, classes, strict=True)]
-        )
+        if not rows.is_by_file:
+            labels = [f"{key}: {it}" if it else key for key, it in zip(labels, classes, strict=True)]
+        classes = _classes(classes)
     else:
         classes = [Path(key).parent.name for key in keys] if rows.is_by_file else labels
     pictures = rows.is_by_file and rows.recipe is not None and rows.recipe.kind == "image"
     return Mapped(Objects(found, metric), labels, classes, pictures)
+
+
+def _classes(labels: Sequence[str | None]) -> list[str]:
+    """The rows with no label make one group, which is named as such."""
+    return [label or NO_CLASS for label in labels]
 
 
 def _usable(metric: Metric, found: list[Any]) -> tuple[Any, Any]:

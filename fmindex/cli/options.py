@@ -2,28 +2,28 @@
 
 import os
 import sys
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from sqlalchemy import Engine
+from typer.core import TyperGroup, TyperOption
 
 import fmindex
 from fmindex.cli import output
 from fmindex.errors import InputError, ServerError
 from fmindex.ingest.extras import library
+from fmindex.ingest.readers.sheet import Reading
 from fmindex.metrics.base import Metric
 from fmindex.metrics.python_function import PythonMetric
 from fmindex.metrics.sql_function import PREFIX
 from fmindex.store.definitions import catalog
 from fmindex.store.session import connected
-
-if TYPE_CHECKING:
-    from fmindex.ingest.readers.matrices import Reading
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The index.")]
 AnyName = Annotated[str | None, typer.Argument(metavar="[NAME]", help="The index. Without it, all of them.")]
@@ -44,7 +44,37 @@ Columns = Annotated[str | None, typer.Option(metavar="A,B", help="The values, by
 Label = Annotated[str | None, typer.Option(metavar="A,B", help="The columns that label a row.")]
 Header = Annotated[bool | None, typer.Option(help="Whether the first row names the columns.")]
 Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark: . or ,")]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Of the text, such as cp1252 or utf-16. Else UTF-8.")
+]
+Separator = Annotated[
+    str | None, typer.Option(metavar="MARK", help="What parts the cells: a character, tab or space.")
+]
+Quotes = Annotated[bool | None, typer.Option(help="Whether quotes enclose cells, or are plain characters.")]
 METRICS = f"{', '.join(fmindex.metrics.BUILT_IN)}, dtw(window=N), an imported function, or sql:FUNCTION."
+
+
+class Commands(TyperGroup):
+    """Commands that refuse a repeated option, of which the parser would keep only the last value."""
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command is not None and not ctx.resilient_parsing:
+            _require_no_repeats(command, ctx, rest)
+        return name, command, rest
+
+
+def _require_no_repeats(command: Any, parent: Any, words: list[str]) -> None:
+    context = command.context_class(command, parent=parent, **command.context_settings)
+    _, rest, used = command.make_parser(context).parse_args(list(words))
+    for option, times in Counter(used).items():
+        is_plain_flag = isinstance(option, TyperOption) and option.is_flag and not option.secondary_opts
+        if times > 1 and not (option.multiple or is_plain_flag):
+            names = " or ".join([option.opts[0], *option.secondary_opts])
+            advice = ", with commas between its values" if option.metavar == "A,B" else ""
+            raise InputError(f"{names} is given {times} times: give it once{advice}.")
+    if isinstance(command, TyperGroup) and rest and (inner := command.get_command(context, rest[0])):
+        _require_no_repeats(inner, context, rest[1:])
 
 
 def server(context: typer.Context, dsn: str | None) -> Engine:
@@ -107,10 +137,18 @@ def own_metrics(modules: list[str] | None) -> dict[str, PythonMetric]:
     return found
 
 
-def reading(columns: str | None, label: str | None, header: bool | None, decimal: str | None) -> Reading:
-    from fmindex.ingest.readers.matrices import Reading
-
-    return Reading(columns.split(",") if columns else (), label.split(",") if label else (), header, decimal)
+def reading(
+    columns: str | None,
+    label: str | None,
+    header: bool | None,
+    decimal: str | None,
+    encoding: str | None,
+    separator: str | None,
+    quotes: bool | None,
+) -> Reading:
+    values = tuple(columns.split(",")) if columns else ()
+    labels = tuple(label.split(",")) if label else ()
+    return Reading(values, labels, header, decimal, encoding, separator, quotes)
 
 
 def chosen_metric(name: str, geometry: Any, functions: dict[str, PythonMetric]) -> Metric:

@@ -8,7 +8,7 @@ import typer
 
 import fmindex
 from fmindex.cli import options, output
-from fmindex.cli.options import Columns, Decimal, Header, Json, Label
+from fmindex.cli.options import Columns, Decimal, Encoding, Header, Json, Label, Quotes, Separator
 from fmindex.errors import InputError
 
 SHOWN_CONCEPTS = 10
@@ -27,6 +27,9 @@ def svd(
     label: Label = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    quotes: Quotes = None,
     as_json: Json = False,
 ) -> None:
     """Find a matrix's concepts: their strengths, their weights on rows and columns, and their blobs."""
@@ -34,7 +37,8 @@ def svd(
 
     if energy is not None and (k is not None or not 0 < energy <= 1):
         raise InputError("Give either -k, or an --energy above 0 and up to 1, such as 0.9.")
-    matrix, rows, names, _ = matrices.dense_or_sparse(file, options.reading(columns, label, header, decimal))
+    how = options.reading(columns, label, header, decimal, encoding, separator, quotes)
+    matrix, rows, names, *_ = matrices.dense_or_sparse(file, how)
     found = fmindex.SVD(k or energy or 0.9).fit(matrix)
     if not found.n_components_:
         raise InputError(f"{file} is all zeros, and so has no concepts.")

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 
 from fmindex.errors import InputError
 from fmindex.ingest.readers import formats, matrices
-from fmindex.ingest.readers.sheet import Batch
+from fmindex.ingest.readers.sheet import Batch, Reading
 from fmindex.spool import Spool
 
 
 class Source:
     """Text and Parquet are parsed once, into the spool."""
 
-    def __init__(self, given: Any, how: matrices.Reading, spool: Spool) -> None:
+    def __init__(self, given: Any, how: Reading, spool: Spool) -> None:
         self.columns: list[str] = []
         self._given, self._how, self._spool = given, how, spool
         self._is_file = isinstance(given, str | os.PathLike)

@@ -1,26 +1,17 @@
 """How files become values. A table keeps its recipe, so that queries and later files are treated alike."""
 
 import json
-import os
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, fields, replace
-from itertools import islice
+from dataclasses import asdict, dataclass, fields
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
-
-import numpy as np
+from typing import Any, Self
 
 from fmindex.errors import Error, InputError
 from fmindex.ingest import encoders
-from fmindex.ingest.encoders import series
-from fmindex.ingest.readers.sheet import Batch
-from fmindex.metrics.vector import checked_vector
-
-if TYPE_CHECKING:
-    from fmindex.ingest.readers.rows import Chosen, Form
+from fmindex.ingest.readers.sheet import Form, Reading
 
 FORMAT = 1  # of the comment that holds a recipe
+ROWS_VERSION = 2  # as in encoders.VERSIONS, for series and rows
 FEATURES = {
     "image": ("hash", "histogram"),
     "sound": ("mfcc",),
@@ -31,23 +22,33 @@ FEATURES = {
 TABLE_SUFFIXES = "csv jsonl ndjson npy npz parquet tsv txt"
 SUFFIXES = encoders.SUFFIXES | {"series": TABLE_SUFFIXES, "rows": TABLE_SUFFIXES}
 FIXED = ("kind", "features", "window", "step", "normalise")  # the others may differ from file to file
+READING = (*(field.name for field in fields(Reading)), "by_column")
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The options of `add`, and what the first rows settled. `store/sql/shared/encode.sql` reads it too."""
+
     kind: str
     features: str | None = None
     window: int | None = None
     step: int | None = None
     normalise: bool = False
-    form: Form | None = None
+    concepts: int | None = None
     columns: tuple[str, ...] = ()
     label: tuple[str, ...] = ()
     header: bool | None = None
     decimal: str | None = None
-    concepts: int | None = None
-    found_columns: tuple[str, ...] = ()  # those of the first file, where none were given
     encoding: str | None = None
+    separator: str | None = None
+    quotes: bool | None = None
+    by_column: bool | None = None
+
+    form: Form | None = None
+    found_columns: tuple[str, ...] = ()  # those of the first file, where none were given
+    channels: int | None = None  # of each series; None until the first shows it
+    warped: bool = False  # whether the metric is dtw, under which all rows are series
+    picks_metric: bool = False  # whether add chose the metric, and so may choose again
     version: int = 1  # of the encoder that gave the stored values
     vocabulary: str | None = None  # changes whenever the documents are fitted anew
 
@@ -81,13 +82,19 @@ class Recipe:
     @classmethod
     def of_comment(cls, comment: str | None) -> Self | None:
         """None for a column that `add` did not make."""
-        if not (comment or "").startswith('{"fmindex":'):
+        if comment is None or not comment.startswith('{"fmindex":'):
             return None
-        stored = json.loads(comment or "")
+        try:
+            stored = json.loads(comment)
+        except json.JSONDecodeError:
+            return None
+        if not isinstance(stored["fmindex"], int) or "kind" not in stored:
+            return None
         if stored["fmindex"] > FORMAT:
             raise InputError("This table was made by a later release: upgrade this package.")
         given = {field.name: stored[field.name] for field in fields(cls) if field.name in stored}
-        return cls(**{name: tuple(it) if isinstance(it, list) else it for name, it in given.items()})  # type: ignore[arg-type]
+        given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+        return cls(**given)
 
     def comment(self) -> str:
         return json.dumps({"fmindex": FORMAT, **asdict(self)}, default=int)
@@ -98,8 +105,16 @@ class Recipe:
         return self.features is not None and self.form is None
 
     @property
+    def holds_series(self) -> bool:
+        return self.kind == "series" or (self.kind == "rows" and self.warped)
+
+    @property
     def latest_version(self) -> int:
-        return encoders.VERSIONS.get(self.features or "", 1)
+        return encoders.VERSIONS[self.features] if self.features else ROWS_VERSION
+
+    @property
+    def reading(self) -> Reading:
+        return Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)})
 
     def takes(self, path: Path) -> bool:
         name = path.name.lower() if self.is_by_file else path.name.lower().removesuffix(".gz")
@@ -113,56 +128,6 @@ class Recipe:
             return document.read(path, self.encoding)
         functions = {"hash": image.perceptual_hash, "histogram": image.histogram, "mfcc": sound.mfccs}
         return functions[self.features or ""](path)
-
-    def read(self, path: Path, tell: bool = False) -> Iterator[tuple[Self, Batch]]:
-        """The rows of a file that has many, with this recipe as far as the file has settled it."""
-        from fmindex.ingest.readers import formats, rows
-
-        named = (*self.columns, *self.label, *self.found_columns)
-        with formats.opened(path, self.header, self.decimal, named, self.form == "text") as sheet:
-            columns = self.columns or (self.found_columns if sheet.names else ())
-            chosen = rows.Chosen(sheet, self.form, columns, self.label, self.kind == "series")
-            if tell:
-                chosen.tell()
-            yield from self.of_sheet(chosen)
-
-    def of_sheet(self, chosen: Chosen) -> Iterator[tuple[Self, Batch]]:
-        found = self.found_columns or (chosen.names if self.kind == "rows" else ())
-        settled = replace(self, form=chosen.form, found_columns=found)
-        batches = chosen.batches()
-        if self.kind == "series":
-            batches = series.prepared(
-                batches, chosen.is_one_column, self.window, self.step or 1, self.normalise
-            )
-        return ((settled, batch) for batch in batches)
-
-    def query(self, given: Any) -> Any:
-        """A file, or a value, as the rows were treated."""
-        if not isinstance(given, os.PathLike):
-            return series.normalised(checked_vector(given, "a series")) if self.normalise else given
-        path = Path(given)
-        try:
-            if self.features:
-                return self.extract(path)
-            values = self._first_values(path)
-        except Exception as error:
-            raise InputError(f"Cannot search by {path}. {why_unreadable(error)}") from error
-        if len(values) != 1 or values[0] is None:
-            raise InputError(
-                f"{path} holds {'several values' if values[1:] else 'no value'}: give a file with one."
-            )
-        return np.asarray(values[0], float) if self.form in ("vector", "place") else values[0]
-
-    def _first_values(self, path: Path) -> list[Any]:
-        """A query needs no label."""
-        from fmindex.ingest.readers.rows import NoSuchColumn
-
-        try:
-            return [*islice((value for _, batch in self.read(path) for value in batch.values), 2)]
-        except NoSuchColumn:
-            if not self.label:
-                raise
-            return replace(self, label=())._first_values(path)
 
 
 def why_unreadable(error: Exception) -> str:

@@ -7,6 +7,10 @@ import sys
 import numpy as np
 import pytest
 
+import fmindex
+from fmindex.cli import mapped, options
+from fmindex.cli.app import app
+from fmindex.ingest.readers.sheet import Reading
 from tests.files import picture, save_pictures, save_tune
 
 ODD_NAME = "<img src=x onerror=alert(1)>&.png"
@@ -141,3 +145,51 @@ def test_pages_show_thumbnails_players_and_curves_with_nothing_beside_them(pictu
         assert min(heights) > 50
         browser.close()
     assert (sum(not url.startswith("data:") for url in requests), errors) == (4, [])
+
+
+def test_files_passed_over_and_rows_that_never_match_are_told(db, run, tmp_path):
+    (tmp_path / "a.csv").write_text("name,x,y\nAnn,1,2\nBob,,4\n")
+    for name in ("b.xlsx", "c.XLSX", "README"):
+        (tmp_path / name).touch()
+    told = run("add", "ix", ".", "--as", "rows", code=3)
+    assert "1 row can never match: 1 with an empty cell" in told
+    assert f"place 3 of {tmp_path / 'a.csv'}" in told
+    assert "3 of other types (2 .xlsx, 1 with no suffix)" in run("add", "ix", ".")
+
+
+def test_commands_take_an_encoding(db, run, tmp_path):
+    (tmp_path / "a.csv").write_bytes("name,x,y\nZoë,1,2\nBob,3,5\n".encode("cp1252"))
+    (tmp_path / "d.csv").write_bytes("Zoë,0\nBob,3,0\n".encode("cp1252"))
+    for command in (["svd", "a.csv"], ["map", "a.csv"], ["map", "d.csv", "--precomputed"]):
+        assert "--encoding cp1252" in run(*command, code=1)
+        assert "Zoë" in run(*command, "--encoding", "cp1252")
+    run("add", "ix", "a.csv", "--as", "rows", "--encoding", "cp1252")
+    assert db.scalar("SELECT label FROM ix WHERE id = 0") == "Zoë"
+    assert "no encoding 'klingon'" in run("add", "ix", "a.csv", "--encoding", "klingon", code=1)
+
+
+def test_an_option_that_would_be_dropped_is_refused(db, run):
+    assert "columns means nothing" in run("add", "ix", ".", "--as", "image", "--columns", "a", code=1)
+    assert "leave out --metric" in run("map", "d.csv", "--precomputed", "--metric", "l1", code=1)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("create ix --table t --column a --column b --metric l2", "--column is given 2 times"),
+        ("svd a.csv --columns a --columns=b", "with commas between its values"),
+        ("svd a.csv --header --no-header", "--header or --no-header is given 2 times"),
+        ("search ix -1,2 -k 1 -k 2", "-k is given 2 times"),
+        ("map a.csv --plot a.html --plot b.html --json --json", "a.csv: It cannot be read"),
+    ],
+)
+def test_a_repeated_option_is_refused_unless_it_collects(words, message, monkeypatch):
+    monkeypatch.setattr(app.info, "cls", options.Commands)
+    with pytest.raises(fmindex.InputError, match=message):
+        app(words.split())
+
+
+def test_a_map_invents_no_class_for_an_empty_cell(tmp_path):
+    (tmp_path / "a.csv").write_text("class,x,y\n1,0,0\n,3,0\n1,0,4\n,5,5\n")
+    found = mapped.of_table(tmp_path / "a.csv", Reading(), None, scale=False)
+    assert (found.labels, found.classes) == (["1", "", "1", ""], ["1", "(no class)", "1", "(no class)"])

@@ -43,7 +43,8 @@ def test_values_get_a_column_that_suits_them(db, values, metric, query, distance
 
 def test_more_values_count_on_and_keep_their_labels(db):
     fmindex.add(db.engine, "ix", POINTS[:200], labels=(f"point {n}" for n in range(200)))
-    index = fmindex.add(db.engine, "ix", [*POINTS[200:].tolist(), None])
+    with pytest.warns(UserWarning, match="1 row can never match: 1 with no value, such as key 300"):
+        index = fmindex.add(db.engine, "ix", [*POINTS[200:].tolist(), None])
     assert index.nearest(db.engine, POINTS[250], 10) == nearest_of(enumerate(POINTS), POINTS[250], 10)
     assert db.sql("SELECT label FROM ix WHERE id IN (7, 207) ORDER BY id") == [("point 7",), (None,)]
     assert (db.status().rows, db.status().pending, db.status().unusable) == (301, 0, 1)
@@ -163,9 +164,10 @@ def test_adding_makes_a_dropped_index_again(db):
     assert index.nearest(db.engine, POINTS[3], 1) == [(3, 0)]
 
 
-def test_texts_are_documents_too_and_later_ones_fold_in(db):
+def test_texts_are_documents_too_and_later_ones_join_them(db):
     texts = ["data retrieval", "retrieval information", "brain lung", "lung"]
     fmindex.add(db.engine, "ix", texts, kind="document", concepts=2)
-    index = fmindex.add(db.engine, "ix", ["a new brain", "nothing known"], labels=["x", "y"])
+    index = fmindex.add(db.engine, "ix", ["the brain"], labels=["x"])
     assert {match.key for match in index.within(db.engine, "Lung", 0.01)} == {2, 3, 4}
-    assert db.status().unusable == 1
+    with pytest.warns(UserWarning, match="1 with no word that the concepts know, such as key 5"):
+        fmindex.add(db.engine, "ix", ["the"])

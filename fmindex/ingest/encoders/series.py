@@ -1,4 +1,7 @@
-"""Series: cutting a long one into windows, and normalising."""
+"""Series: trimming, normalising, and cutting into windows. A series is an array by time and channel.
+
+It is stored flat, time by time. `fmindex.encode_query` trims and normalises in SQL, to the same last bit.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,58 +9,66 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fmindex.errors import InputError
-from fmindex.ingest.readers.sheet import Batch
+from fmindex.metrics.vector import LARGEST
 
 NUMBERS_AT_ONCE = 1 << 20
+SMALLEST = 1e-150  # anything less counts as 0, since PostgreSQL refuses a square that underflows
+NORMAL_WITHIN = 1e-9
 
 
-def prepared(
-    batches: Iterator[Batch], is_one_column: bool, window: int | None, step: int, normalise: bool
-) -> Iterator[Batch]:
-    """Each row is a series, unless there is just one column. A window's place is where it starts, from 0."""
-    labels: list[str | None] = []
-    if is_one_column:
-        parts = list(batches)
-        labels = [label for part in parts for label in part.labels]
-        batches = iter([Batch([1], [None], np.concatenate([part.values for part in parts]).T)])
-    for batch in batches:
-        rows = [None if row is None else trimmed(row) for row in batch.values]
-        if window is None:
-            yield batch._replace(
-                values=[normalised(it) if normalise and it is not None and len(it) else it for it in rows]
-            )
-            continue
-        for label, row in zip(batch.labels, rows, strict=True):
-            for starts, cut in windows(np.empty(0) if row is None else row, window, step):
-                own = [labels[start] for start in starts] if labels else [label] * len(starts)
-                yield Batch(starts, own, normalised(cut) if normalise else cut)
+def trimmed(steps: NDArray[Any]) -> NDArray[Any]:
+    """The series without the empty steps that fill up a shorter one."""
+    if not steps.size or steps[-1, 0] == steps[-1, 0]:  # only NaN differs from itself
+        return steps
+    filled = np.flatnonzero(~np.isnan(steps).all(axis=1))
+    return steps[: filled[-1] + 1 if len(filled) else 0]
 
 
-def windows(series: NDArray[Any], window: int, step: int) -> Iterator[tuple[range, NDArray[Any]]]:
-    """In batches, with where each starts."""
-    if len(series) < window:
-        raise InputError(
-            f"A series has {len(series)} numbers, fewer than the window: shorten that, "
-            "or pick one column with --columns."
-        )
-    starts, size = range(0, len(series) - window + 1, step), NUMBERS_AT_ONCE // window + 1
-    rows = np.lib.stride_tricks.sliding_window_view(series, window)[::step]
-    return (
-        (starts[first : first + size], rows[first : first + size]) for first in range(0, len(starts), size)
-    )
+def flattened(steps: NDArray[Any], normalise: bool) -> NDArray[Any]:
+    """The series as it is stored. Each channel is normalised by itself."""
+    if normalise and steps.size:
+        steps = normalised(steps.T).T
+    return steps.ravel()
+
+
+def windows(
+    steps: NDArray[Any], window: int, step: int, normalise: bool
+) -> Iterator[tuple[list[int], NDArray[Any]]]:
+    """The windows that hold no gap, flat and in batches, with the step at which each starts."""
+    gaps_before = np.concatenate([[0], np.cumsum(~np.isfinite(steps).all(axis=1))])
+    starts = np.arange(0, len(steps) - window + 1, step)
+    starts = starts[gaps_before[starts + window] == gaps_before[starts]]
+    views = np.lib.stride_tricks.sliding_window_view(steps, window, axis=0)  # by start, channel and time
+    size = NUMBERS_AT_ONCE // (window * steps.shape[1]) + 1
+    for first in range(0, len(starts), size):
+        taken = starts[first : first + size]
+        cut = normalised(views[taken]) if normalise else views[taken]
+        yield taken.tolist(), cut.swapaxes(1, 2).reshape(len(taken), -1)
 
 
 def normalised(rows: NDArray[Any]) -> NDArray[np.float64]:
-    """Each at mean 0 and standard deviation 1. A flat one is all zeros. One that is normal stays as it is."""
-    rows = np.ascontiguousarray(rows, float)
+    """Bring each row to mean 0 and standard deviation 1. A flat one becomes all zeros.
+
+    A row that is normal already stays as it is, so treating a query twice does no harm. So does a row with
+    a gap or a huge number, which has no distance.
+    """
+    rows = np.asarray(rows, float)
+    length = rows.shape[-1]
     with np.errstate(all="ignore"):
-        mean, deviation = rows.mean(axis=-1, keepdims=True), rows.std(axis=-1, keepdims=True)
-        scaled = np.where(np.ptp(rows, axis=-1, keepdims=True) == 0, 0, (rows - mean) / deviation)
-        return np.where((abs(mean) < 1e-9) & (abs(deviation - 1) < 1e-9), rows, scaled)
+        mean = _flushed(_total(rows)) / length
+        centred = _flushed(rows - mean)
+        deviation = np.sqrt(_total(centred * centred) / length)
+        is_flat = (deviation == 0) | (rows == rows[..., :1]).all(axis=-1, keepdims=True)
+        scaled = np.where(is_flat, 0.0, centred / deviation)
+    is_normal = (abs(mean) < NORMAL_WITHIN) & (abs(deviation - 1) < NORMAL_WITHIN)
+    is_usable = (abs(rows) <= LARGEST).all(axis=-1, keepdims=True)
+    return np.where(is_usable & ~is_normal, scaled, rows)
 
 
-def trimmed(row: NDArray[Any]) -> NDArray[Any]:
-    """Without the empty cells that fill up a shorter row."""
-    filled = np.flatnonzero(~np.isnan(row))
-    return row[: filled[-1] + 1 if len(filled) else 0]
+def _total(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each row's sum, added in order as the server adds."""
+    return np.add.accumulate(rows, axis=-1)[..., -1:]
+
+
+def _flushed(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.where(abs(numbers) < SMALLEST, 0.0, numbers)

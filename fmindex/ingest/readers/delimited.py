@@ -1,160 +1,179 @@
-"""CSV and its kin, as spreadsheets and people save them."""
+"""CSV and its kin. Python's csv module splits the cells, strictly, so that no quote swallows rows."""
 
 import csv
-import logging
+import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from itertools import chain, islice, pairwise, zip_longest
-from statistics import median_low
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice, zip_longest
 
 from fmindex.errors import InputError
-from fmindex.ingest.readers import numerals
-from fmindex.ingest.readers.sheet import LABEL_NAMES, LATITUDES, Block, Sheet
+from fmindex.ingest.readers import numerals, outline
+from fmindex.ingest.readers.outline import Record
+from fmindex.ingest.readers.sheet import Block, Form, Reading, Sheet
 
-SEPARATORS = "\t;,| "
+SEPARATORS = "\t;,| "  # of two that suit a file equally, the earlier is taken
 HEAD_LINES = 100
+JUDGED_COLUMNS = 50
 CELLS_AT_ONCE = 1 << 19
-NAMES = LABEL_NAMES - {""} | LATITUDES | {"word", "text", "title", "value", "string", "hash"}
-TOTALS = {"total", "totals", "grand total"}
-
-Line = tuple[int, list[str]]
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]*')  # as Excel reads it
+_ENDS_IN_NUMBERS = re.compile(r"\s(-?[\d.]+\s+-?[\d.]+|-?\d+\.\d+)$")
 
 
-def read(file: Iterator[str], header: bool | None, point: str | None, named: Collection[str]) -> Sheet:
-    """The first lines show the separator, any title, the header and the decimal mark. `named` are columns."""
-    start = list(islice(file, HEAD_LINES))
-    separator = max((it for it in SEPARATORS if it != point), key=lambda it: _neatness(start, it))
-    if _neatness(start, separator) <= 0:
-        separator = "\t"
-    lines = _lines(chain(start, file), separator)
-    head = list(islice(lines, HEAD_LINES))
-    if not head:
-        return Sheet(None, iter([]))
-    numeric = _numeric_columns([cells for _, cells in head])
-    titles = _count_titles([cells for _, cells in head], numeric) or _lines_above_a_list(head)
-    first = head[titles][1]
-    if header is None:
-        header = _is_header(
-            first, numeric, {name.lower() for name in named}, [cells for _, cells in head[titles + 1 :]]
+def read(lines: Iterator[str], how: Reading, form: Form | None, is_plain_text: bool) -> Sheet:
+    """The first lines show the layout. Plain text that is no table holds one string a line."""
+    start = list(islice(lines, HEAD_LINES))
+    separator = how.delimiter or _stated_separator(start)
+    if separator is None:
+        separator = _likely_separator(start, how.decimal)
+        if form is None and not how.columns:
+            _require_clear_layout(start, separator, is_plain_text)
+        if is_plain_text and not (how.columns or how.label) and _is_list(start, separator, form):
+            strings = (Record(number, [line]) for number, line in enumerate(chain(start, lines), 1))
+            rows = islice(_filled(strings), bool(how.header), None)
+            return Sheet(None, _blocks(rows), numerals.DecimalMark(how.decimal, None))
+    records = _filled(_records(chain(start, lines), separator or "\t", how.quotes))
+    table = outline.find(list(islice(records, HEAD_LINES)), records, how, separator)
+    mark = numerals.DecimalMark(how.decimal, separator)
+    return Sheet(table.names, _blocks(table.rows), mark, table.first_line)
+
+
+def _stated_separator(start: list[str]) -> str | None:
+    stated = _SEPARATOR_LINE.fullmatch(start[0]) if start else None
+    return stated[1] if stated else None
+
+
+def _likely_separator(start: list[str], decimal: str | None) -> str | None:
+    """The one that gives the most even rows and the most numbers. None for a file of one column."""
+    scores = {}
+    for separator in SEPARATORS:
+        rows = _sample(start, separator)
+        split = [len(row) > 1 for row in rows]
+        if separator == decimal or 2 * sum(split) < len(rows) or not any(outline.later_half(split)):
+            continue
+        numbers = _share_of_numbers(rows)
+        # Spaces also stand inside text, so they only part cells that are mostly numbers.
+        if separator == " " and (numbers <= 0.5 or "\t" in scores):
+            continue
+        even_rows = Counter(len(row) for row in rows if len(row) > 1).most_common(1)[0][1]
+        # A wrong separator leaves the quotes of the right one inside the cells.
+        with_quotes = sum(any('"' in cell for cell in row) for row in rows)
+        scores[separator] = numbers + (even_rows - with_quotes) / len(rows)
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _sample(start: list[str], separator: str) -> list[list[str]]:
+    """The rows of the first lines. These may end inside a quoted cell, so they are read leniently."""
+    rows: list[list[str]] = []
+    if separator == " ":
+        rows.extend(map(_split_at_spaces, start))
+    else:
+        with suppress(csv.Error):
+            rows.extend(csv.reader(start, delimiter=separator, skipinitialspace=True))
+    return [row for row in rows if "".join(row).strip()]
+
+
+def _share_of_numbers(rows: list[list[str]]) -> float:
+    cells = (cell for row in outline.later_half(rows) for cell in row[:JUDGED_COLUMNS])
+    filled = [cell for cell in cells if not numerals.is_missing(cell)]
+    return sum(map(numerals.is_number, filled)) / max(len(filled), 1)
+
+
+def _is_list(start: list[str], separator: str | None, form: Form | None) -> bool:
+    if separator == "\t" or form in ("vector", "place"):
+        return False
+    return form == "text" or _share_of_numbers(_sample(start, separator or "\t")) <= 0.5
+
+
+def _require_clear_layout(start: list[str], separator: str | None, is_plain_text: bool) -> None:
+    """Refuse to take lines for whole strings if they all have numbers in the same place."""
+    filled = [line.strip() for line in start if line.strip()]
+    if len(filled) < 3:
+        return
+    if separator is None:
+        later = outline.later_half(filled)
+        is_doubtful = all(_ENDS_IN_NUMBERS.search(line[-100:]) for line in later)
+    else:
+        is_taken_whole = is_plain_text and _is_list(start, separator, None)
+        is_doubtful = is_taken_whole and bool(outline.numeric_columns(_sample(start, separator)))
+    if is_doubtful:
+        raise InputError(
+            f"A line like {filled[-1]!r:.60} may be one string or several cells: "
+            f"pass --metric levenshtein, or --separator {separator or 'space'!r}."
         )
-    if (
-        titles
-        and not (header or point)
-        and separator == ","
-        and len(first) == 2
-        and "".join(first).strip("-").isdigit()
-    ):
-        raise InputError(f"{','.join(first)} may be one number or two: pass --decimal , or --decimal .")
-    body = head[titles + header :]
-    if header and body and {cell.strip() for cell in body[0][1]} <= {"", "-"}:  # in the place of units
-        del body[0]
-    cells = (row[column] for _, row in body for column in numeric if column < len(row))
-    names = (
-        [cell.removeprefix("# ").strip() for cell in first[first[0] == "#" and separator == " " :]]
-        if header
-        else None
-    )
-    rows = _without_total(chain(body, lines)) if numeric else chain(body, lines)
-    return Sheet(names, _blocks(rows), point or numerals.decimal_mark(cells, separator))
 
 
-def _lines(text: Iterable[str], separator: str) -> Iterator[Line]:
-    """Those that are not blank, without empty cells at the end."""
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True)
+def _records(lines: Iterable[str], separator: str, quotes: bool | None) -> Iterator[Record]:
+    if separator == " ":
+        split = str.split if quotes is False else _split_at_spaces
+        yield from (Record(number, split(line)) for number, line in enumerate(lines, 1))
+        return
+    taken: list[str] = []  # the lines of the row that is being read
+
+    def noted() -> Iterator[str]:
+        for line in lines:
+            taken.append(line)
+            yield line
+
+    quote = None if quotes is False else '"'
+    reader = csv.reader(noted(), delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True)
+    number = 1
     try:
         for cells in reader:
-            while cells and not cells[-1].strip():
-                cells.pop()
-            if cells and not (len(cells) == 1 and cells[0].startswith(("```", "sep="))):
-                yield reader.line_num, cells
+            if len(taken) > 1 and quotes is None and _look_like_rows(taken, separator):
+                raise InputError(
+                    f"A quote in line {number} joins {len(taken):,} lines that look like rows: "
+                    "pass --quotes if they are one row, or --no-quotes if quotes are plain characters."
+                )
+            yield Record(number, cells)
+            number += len(taken)
+            taken.clear()
     except csv.Error as error:
-        raise InputError(f"Line {reader.line_num} is no CSV ({error}): look for an open quote.") from None
+        raise InputError(
+            f"Line {number} has a quote that does not close its cell, or a cell that is too long "
+            f"({error}): mend it, or pass --no-quotes if quotes are plain characters."
+        ) from None
 
 
-def _neatness(start: list[str], separator: str) -> float:
-    """Above 0 if it splits the rows. The right separator makes them even, and frees numbers and quotes."""
-    try:
-        rows = [cells for _, cells in _lines(start, separator)]
-    except InputError:
-        return 0
-    cells = [cell for row in _later(rows) for cell in row[:50]]
-    if not cells or not any(separator in line for line in _later(start)):
-        return 0
-    width, even = Counter(map(len, rows)).most_common(1)[0]
-    numbers = sum(map(numerals.is_number, cells)) / len(cells)
-    if 2 * sum(separator in line for line in start) < len(rows) or (separator == " " and numbers < 1):
-        return 0
-    return 2 + (even / len(rows)) * (width > 1) + numbers - sum('"' in cell for cell in cells) / len(cells)
+def _split_at_spaces(line: str) -> list[str]:
+    """A quote that its own line does not close is a plain character, as in a list of word vectors."""
+    if '"' in line:
+        with suppress(csv.Error):
+            return next(csv.reader([line.strip()], delimiter=" ", skipinitialspace=True, strict=True))
+    return line.split()
 
 
-def _later[T](rows: list[T]) -> list[T]:
-    """Those that are surely past any title and header."""
-    return rows[len(rows) // 2 :]
+def _look_like_rows(lines: list[str], separator: str) -> bool:
+    """Whether most later lines have as many cells as the first, with numbers in the same places."""
+    first, *others = ([numerals.is_number(cell) for cell in line.split(separator)] for line in lines)
+    return 2 * others.count(first) > len(others)
 
 
-def _numeric_columns(rows: list[list[str]]) -> list[int]:
-    columns = zip_longest(*_later(rows), fillvalue="")
-    filled = ([cell for cell in column if cell.strip().lower() not in numerals.MISSING] for column in columns)
-    return [
-        place for place, cells in enumerate(filled) if 2 * sum(map(numerals.is_number, cells)) > len(cells)
-    ]
+def _filled(records: Iterable[Record]) -> Iterator[Record]:
+    """The rows that hold something, without the empty cells at their ends."""
+    for record in records:
+        cells = record.cells
+        while cells and not cells[-1].strip():
+            cells.pop()
+        is_markup = len(cells) == 1 and cells[0].startswith(("```", "sep="))
+        if cells and not is_markup:
+            yield record
 
 
-def _has_numbers(row: list[str], numeric: list[int]) -> bool:
-    cells = [row[column].strip().lower() for column in numeric if column < len(row)]
-    return any(map(numerals.is_number, cells)) or (bool(cells) and set(cells) <= numerals.MISSING - {""})
+def _blocks(rows: Iterator[Record]) -> Iterator[Block]:
+    """Shorter rows are filled up with empty cells, so the widest row sets how many a block takes."""
+    taken: list[Record] = []
+    width = 0
+    for row in rows:
+        width = max(width, len(row.cells))
+        if taken and len(taken) * (width + 8) > CELLS_AT_ONCE:
+            yield _block(taken)
+            taken, width = [], len(row.cells)
+        taken.append(row)
+    if taken:
+        yield _block(taken)
 
 
-def _count_titles(rows: list[list[str]], numeric: list[int]) -> int:
-    """The lines before the first that is nearly as wide as the table, or holds numbers where it does."""
-    width = median_low(map(len, _later(rows)))
-    for place, row in enumerate(rows):
-        if width == 1 and numeric:
-            if _has_numbers(rows[min(place + 1, len(rows) - 1)], numeric) or _has_numbers(row, numeric):
-                return place
-        elif len(row) >= max(width // 2 + 1, min(width, 2)) or _has_numbers(row, numeric):
-            return place
-    return 0
-
-
-def _lines_above_a_list(head: list[Line]) -> int:
-    """A title above one column of text shows only by the gap or the comment mark before a usual header."""
-    for place, ((above, title), (line, cells)) in enumerate(pairwise(head[:10]), 1):
-        if len(cells) == 1 and cells[0].lower() in NAMES and (line > above + 1 or title[0].startswith("#")):
-            return place
-    return 0
-
-
-def _without_total(lines: Iterator[Line]) -> Iterator[Line]:
-    for (line, cells), following in pairwise(chain(lines, [None])):  # type: ignore[misc]
-        if following or not TOTALS & {cell.strip(" :").lower() for cell in cells[:2]}:
-            yield line, cells
-        else:
-            logging.getLogger("fmindex").info("Line %d is a total, and is left out.", line)
-
-
-def _is_header(row: list[str], numeric: list[int], named: set[str], body: list[list[str]]) -> bool:
-    """Columns may be named by numbers, such as years, or as pandas numbers them."""
-    cells = [cell.strip().lower() for cell in row]
-    if named & {cell for cell in cells if not cell.isdigit()} or (cells[0] in NAMES and body):
-        return True
-    if not numeric:
-        return bool(NAMES & set(cells))
-    counts = cells[not cells[0] :] == [str(place) for place in range(len(cells) - (not cells[0]))]
-    rest_is_whole = all(cell.strip().isdigit() for line in body for cell in line)
-    return (
-        not _has_numbers(row, numeric)
-        or (
-            not cells[0]
-            and bool(body)
-            and all(line[0].strip() for line in body)
-            and (counts or 0 not in numeric)
-        )
-        or (counts and len(cells) > 1 and not rest_is_whole)
-    )
-
-
-def _blocks(lines: Iterator[Line]) -> Iterator[Block]:
-    for first in lines:
-        places, rows = zip(first, *islice(lines, CELLS_AT_ONCE // (len(first[1]) + 8)), strict=True)
-        yield Block(list(places), [*map(list, zip_longest(*rows, fillvalue=""))])
+def _block(rows: list[Record]) -> Block:
+    columns = zip_longest(*(row.cells for row in rows), fillvalue="")
+    return Block([row.line for row in rows], [*map(list, columns)])

@@ -13,36 +13,66 @@ _FORMS = {
     point: re.compile(f"{_GROUPED}|{_PLAIN}".format(point=re.escape(point), group=group), re.ASCII)
     for point, group in (".,", ",.")
 }
+_GROUP_MARKS = {".": re.compile(r"[ '’,]"), ",": re.compile(r"[ '’.]")}
 _LOOK_ALIKES = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "}
+    | dict(zip("０１２３４５６７８９．－", "0123456789.-", strict=True))
 )
+_SIGN_OF_UNIT = re.compile(r"^([-+(]?)[$€£¥₹] ?(?=.)|(?<=\d) ?[$€£¥₹%](?=\)?$)")
+_ACCOUNTANTS_MINUS = re.compile(r"\(([\d.][^()]*)\)|([\d.][^-]*)-")
 
 
 def number(cell: str, point: str) -> float | None:
-    """NaN for an empty cell or the like, and None for one that is no number with this decimal mark."""
+    """NaN for an empty cell or the like, and None for one that is no number with this decimal mark.
+
+    A sign of currency or percent is left out. Both (5) and 5- are negative, as accountants write them.
+    """
     text = cell.translate(_LOOK_ALIKES).strip().lower()
     if text in MISSING:
         return math.nan
     if not _FORMS[point].fullmatch(text):
-        return None
-    return float(re.sub(r"[ '’,]" if point == "." else r"[ '’.]", "", text).replace(",", "."))
+        text = _SIGN_OF_UNIT.sub(r"\1", text)
+        if negative := _ACCOUNTANTS_MINUS.fullmatch(text):
+            text = "-" + (negative[1] or negative[2])
+        if not _FORMS[point].fullmatch(text):
+            return None
+    return float(_GROUP_MARKS[point].sub("", text).replace(",", "."))
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
 
 
 def is_number(cell: str) -> bool:
-    return cell.strip().lower() not in MISSING and any(number(cell, point) is not None for point in _FORMS)
+    """Whether it is one with either decimal mark."""
+    return not is_missing(cell) and any(number(cell, point) is not None for point in _FORMS)
 
 
-def decimal_mark(cells: Iterable[str], separator: str) -> str:
-    """The one that some cell proves. 1,234 proves none, and nor does 1.234 between semicolons."""
-    doubtful = None
-    for cell in cells:
-        with_point, with_comma = number(cell, "."), number(cell, ",")
-        if (with_point is None) != (with_comma is None):
-            return "," if with_point is None else "."
-        if with_point is not None and ("," in cell or ("." in cell and separator == ";")):
-            doubtful = cell
-    if doubtful:
-        raise InputError(
-            f"{doubtful.strip()} may hold a decimal mark or a thousands mark: pass --decimal . or --decimal ,"
-        )
-    return "."
+class DecimalMark:
+    """A file's decimal mark. Unless it is given, the first number that only one mark suits settles it."""
+
+    def __init__(self, given: str | None, separator: str | None) -> None:
+        self._settled = given
+        # Files with semicolons come from places where 1.234 may be a thousand and more.
+        self._doubtful_marks = ".," if separator == ";" else ","
+
+    @property
+    def point(self) -> str:
+        return self._settled or "."
+
+    def settle(self, columns: Iterable[list[str]]) -> None:
+        """Look at cells before they are read. One like 1,234 needs another that shows the mark."""
+        if self._settled:
+            return
+        doubtful = None
+        for cell in (cell for cells in columns for cell in cells if "." in cell or "," in cell):
+            suited = [point for point in _FORMS if number(cell, point) is not None]
+            if len(suited) == 1:
+                self._settled = suited[0]
+                return
+            if suited and any(mark in cell for mark in self._doubtful_marks):
+                doubtful = cell.strip()
+        if doubtful:
+            raise InputError(
+                f"{doubtful} may hold a decimal mark or a thousands mark: pass --decimal . or --decimal ,"
+            )

@@ -1,16 +1,50 @@
-"""What every file of rows is read into."""
+"""What every file of rows is read into, and the options that say how."""
 
+import io
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
 
-# Names of columns that tell rows apart, even where they hold numbers.
-LABEL_NAMES = {"", "id", "key", "index", "unnamed: 0", "name", "label", "class", "target", "category"}
-TIME_NAMES = {"t", "time", "timestamp", "date", "datetime", "seconds"}
-LATITUDES, LONGITUDES = {"lat", "latitude"}, {"lon", "lng", "long", "longitude"}
+from fmindex.errors import InputError
+from fmindex.ingest.readers.numerals import DecimalMark
+
+type Form = Literal["vector", "place", "text", "bits", "set", "object"]  # of a value
+
+SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How to read a table. What is left out is found from the file, or else asked for."""
+
+    columns: Sequence[str] = ()
+    label: Sequence[str] = ()
+    header: bool | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    quotes: bool | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"The decimal mark is {self.decimal!r}: give . or ,")
+        if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
+            raise InputError(f"The separator is {self.separator!r}: give one character, tab or space.")
+        try:
+            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
+        except LookupError:
+            raise InputError(
+                f"There is no encoding {self.encoding!r}: give one like utf-8, cp1252 or utf-16."
+            ) from None
+
+    @property
+    def delimiter(self) -> str | None:
+        """The separator as a character."""
+        return SEPARATOR_NAMES.get(self.separator or "", self.separator)
 
 
 class Block(NamedTuple):
-    """Some rows. A column is a list of cells, or an array with a number or a vector for each row."""
+    """Some rows. A column is a list of cells, or an array with a number or an array for each row."""
 
     places: list[int]  # lines of a text file, and else row numbers, from 1
     columns: list[Any]
@@ -19,7 +53,8 @@ class Block(NamedTuple):
 class Sheet(NamedTuple):
     names: list[str] | None  # None without a header
     blocks: Iterator[Block]
-    point: str | None = None  # the decimal mark, where all cells are text
+    mark: DecimalMark | None = None  # only for delimited text, where every cell is a string
+    first_place: int | None = None  # of the line after the header, which may be empty
 
 
 class Batch(NamedTuple):

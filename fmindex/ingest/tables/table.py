@@ -1,10 +1,12 @@
 """The tables that `add` makes and fills."""
 
-from collections.abc import Sequence
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import count
 from typing import Any, NamedTuple, Self
 
-import numpy as np
 from sqlalchemy import Connection
 
 from fmindex.errors import InputError
@@ -14,6 +16,9 @@ from fmindex.metrics.bits import Bits
 from fmindex.store import binary, templates
 from fmindex.store.copy import copying
 from fmindex.store.session import run, run_script
+
+LOCK_CLASS = int.from_bytes(b"fmad")  # sets our advisory locks apart from an application's
+LENGTH_FUNCTIONS = {"_float4": "cardinality", "_float8": "cardinality", "varbit": "length"}
 
 
 class Origin(NamedTuple):
@@ -30,6 +35,11 @@ class Table(NamedTuple):
     recipe: Recipe
     type: str  # of the column `value`
 
+    @staticmethod
+    def lock(connection: Connection, name: str) -> None:
+        """Keep other adds off this table, made or not, until the transaction ends. All other writers pass."""
+        run(connection, _sql().lock(), kind=LOCK_CLASS, key=zlib.crc32(name.encode()) >> 1)
+
     @classmethod
     def find(cls, connection: Connection, schema: str | None, name: str) -> Self | None:
         as_text = templates.name_as_text(schema, name)
@@ -44,10 +54,9 @@ class Table(NamedTuple):
         return cls(found.schema, name, recipe, found.type)
 
     @classmethod
-    def create(cls, connection: Connection, name: str, recipe: Recipe, values: Sequence[Any]) -> Self:
-        """With a column that suits these first values."""
-        kind = _type_for(recipe, next((value for value in values if value is not None), None))
-        run_script(connection, _sql().create(templates.name(name), kind, recipe.is_by_file, recipe.comment()))
+    def create(cls, connection: Connection, name: str, recipe: Recipe, column_type: str) -> Self:
+        script = _sql().create(templates.name(name), column_type, recipe.is_by_file, recipe.comment())
+        run_script(connection, script)
         made = cls.find(connection, None, name)
         assert made is not None
         return made
@@ -61,13 +70,32 @@ class Table(NamedTuple):
         run_script(connection, _sql().record(self.sql_name, recipe.comment()))
         return self._replace(recipe=recipe)
 
-    def stamps(self, connection: Connection) -> dict[str, str]:
+    def widen(self, connection: Connection) -> None:
+        """Turn a column of real[] into double precision[], which rewrites the table."""
+        run(connection, _sql().widen(self.sql_name))
+
+    def stamps(self, connection: Connection) -> dict[str, str | None]:
+        """By path. A file with no stamp must be read again."""
         return {row[0]: row[1] for row in run(connection, _sql().stamps(self.sql_name))}
 
+    def lengths(self, connection: Connection, max_rows: int | None = None) -> Counter[int]:
+        """How many arrays or hashes have each length."""
+        if self.type not in LENGTH_FUNCTIONS:
+            return Counter()
+        sql = _sql().lengths(self.sql_name, LENGTH_FUNCTIONS[self.type])
+        return Counter({row.length: row.rows for row in run(connection, sql, max_rows=max_rows)})
+
     def forget(self, connection: Connection, paths: Sequence[str]) -> None:
-        """Delete these files' rows. Until the transaction ends, no one else adds any."""
-        run(connection, templates.fixed("source.sql").lock(self.sql_name, "SHARE ROW EXCLUSIVE"))
-        run(connection, _sql().forget(self.sql_name), paths=list(paths))
+        """Delete these files' rows."""
+        if paths:
+            run(connection, _sql().forget(self.sql_name), paths=list(paths))
+
+    def next_id(self, connection: Connection) -> int:
+        return int(run(connection, _sql().next_id(self.sql_name)).scalar_one())
+
+    def ids_by_place(self, connection: Connection, path: str) -> dict[int, list[int]]:
+        """The keys of this file's rows. The windows of several series share their places."""
+        return {row.place: row.ids for row in run(connection, _sql().ids_by_place(self.sql_name), path=path)}
 
     def write_files(self, connection: Connection, files: Sequence[tuple[str, Any, str]]) -> None:
         """Each is a path, a value and a stamp."""
@@ -75,13 +103,19 @@ class Table(NamedTuple):
             for path, value, stamp in files:
                 copy.write_row((path, self._encoded(value), stamp))
 
-    def write_rows(self, connection: Connection, batch: Batch, path: str | None, stamp: str | None) -> None:
-        first = run(connection, _sql().next_id(self.sql_name)).scalar_one()
+    def write_rows(
+        self,
+        connection: Connection,
+        batch: Batch,
+        path: str | None,
+        stamp: str | None,
+        ids: Iterator[int] | None = None,
+    ) -> None:
+        """Without `ids`, the keys count on from the table's last."""
+        ids = ids or count(self.next_id(connection))
         with self._copy(connection, ["int8", "text", "text", "int8"]) as copy:
-            for key, (place, label, value) in enumerate(zip(*batch, strict=True), first):
-                copy.write_row(
-                    (key, label, path, place, None if value is None else self._encoded(value), stamp)
-                )
+            for place, label, value in zip(*batch, strict=True):
+                copy.write_row((next(ids), label, path, place, self._encoded(value), stamp))
 
     def analyze(self, connection: Connection) -> None:
         run(connection, _sql().analyze(self.sql_name))
@@ -97,25 +131,15 @@ class Table(NamedTuple):
         return copying(connection, sql, [*first_types, own, "text"])
 
     def _encoded(self, value: Any) -> Any:
+        if value is None:
+            return None
         if self.type in ("_float4", "_float8"):
             return binary.float_array(value, single=self.type == "_float4")
         if self.type == "varbit":
             return value.length.to_bytes(4) + value.packed
-        if self.type != "int8":
-            return value
-        if isinstance(value, Bits) and value.length != 64:
-            raise InputError(f"A hash has {value.length} bits, but those before it have 64: leave it out.")
-        return value.packed if isinstance(value, Bits) else value.to_bytes(8, signed=True)
-
-
-def _type_for(recipe: Recipe, value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        return "_float4" if np.can_cast(value.dtype, np.float32) else "_float8"
-    if recipe.features == "hash" or (isinstance(value, Bits) and value.length == 64):
-        return "int8"
-    if recipe.form == "object":
-        return "bytea" if isinstance(value, bytes) else "jsonb"
-    return {"text": "text", "set": "_text", "bits": "varbit"}.get(recipe.form or "", "_float8")
+        if self.type == "int8":
+            return value.packed if isinstance(value, Bits) else value.to_bytes(8, signed=True)
+        return value
 
 
 def _sql() -> Any:

@@ -1,0 +1,177 @@
+"""Telling the rows of delimited text from the title, the header and the totals around them."""
+
+import logging
+from collections.abc import Iterator
+from itertools import chain, pairwise, zip_longest
+from statistics import median_low
+from typing import NamedTuple
+
+from fmindex.errors import InputError
+from fmindex.ingest.readers import names, numerals
+from fmindex.ingest.readers.sheet import Reading
+
+TOTALS = {"total", "totals", "grand total"}
+YEARS = range(1800, 2200)
+
+log = logging.getLogger("fmindex")
+
+
+class Record(NamedTuple):
+    line: int  # where it starts, from 1
+    cells: list[str]
+
+
+class Outline(NamedTuple):
+    names: list[str] | None
+    rows: Iterator[Record]
+    first_line: int | None  # the one after the header
+
+
+def find(head: list[Record], rest: Iterator[Record], how: Reading, separator: str | None) -> Outline:
+    """`head` holds the first rows that are not empty, and `rest` the others."""
+    if not head:
+        return Outline(None, rest, None)
+    numeric = numeric_columns([record.cells for record in head])
+    titles = _count_titles(head, numeric) or _count_titles_of_list(head)
+    first, *body = head[titles:]
+    has_header = how.header
+    if has_header is None:
+        has_header = _is_header(first, [record.cells for record in body], numeric, how)
+    if titles and not has_header and separator == "," and not (how.decimal or how.separator):
+        _require_no_decimal_comma(first.cells)
+    if titles:
+        log.info("The table starts in line %d, and what is above it is left out.", first.line)
+    if not has_header:
+        return Outline(None, _without_total(chain([first], body, rest), numeric), None)
+
+    headings = first.cells
+    if separator == " " and headings[0] == "#":  # NumPy writes its header as a comment
+        headings = headings[1:]
+    if body and len(headings) > 1 and {cell.strip() for cell in body[0].cells} <= {"", "-"}:
+        first = body.pop(0)  # a row of dashes, in the place of units
+    headings = [cell.removeprefix("# ").strip() for cell in headings]
+    return Outline(headings, _without_total(chain(body, rest), numeric), first.line + 1)
+
+
+def later_half[T](rows: list[T]) -> list[T]:
+    """The rows to judge a table by, since they are past any title and header."""
+    return rows[len(rows) // 2 :]
+
+
+def numeric_columns(rows: list[list[str]]) -> list[int]:
+    """The positions of the columns whose filled cells are mostly numbers."""
+    found = []
+    for position, cells in enumerate(zip_longest(*later_half(rows), fillvalue="")):
+        filled = [cell for cell in cells if not numerals.is_missing(cell)]
+        if 2 * sum(map(numerals.is_number, filled)) > len(filled):
+            found.append(position)
+    return found
+
+
+def _cells_in(row: list[str], columns: list[int]) -> list[str]:
+    return [row[position].strip() for position in columns if position < len(row)]
+
+
+def _is_data(row: list[str], numeric: list[int]) -> bool:
+    """Whether it has a number where the table has numbers, or only words like NaN there."""
+    cells = _cells_in(row, numeric)
+    return any(map(numerals.is_number, cells)) or (any(cells) and all(map(numerals.is_missing, cells)))
+
+
+def _count_titles(head: list[Record], numeric: list[int]) -> int:
+    """Count the rows before the first that holds data, or is over half as wide as the table."""
+    width = median_low(len(record.cells) for record in later_half(head))
+    for count, record in enumerate(head):
+        if _is_data(record.cells, numeric):
+            # One column's header is no wider than a title, so it shows only by the numbers below it.
+            return max(count - 1, 0) if width == 1 else count
+        if numeric and (width == 1 or _names_groups(record, head[count + 1 : count + 2], numeric)):
+            continue
+        if len(record.cells) > width / 2:
+            return count
+    return 0
+
+
+def _names_groups(record: Record, below: list[Record], numeric: list[int]) -> bool:
+    """Whether a wider row of names follows, as under a row that names groups of columns."""
+    return any(len(row.cells) > len(record.cells) and not _is_data(row.cells, numeric) for row in below)
+
+
+def _count_titles_of_list(head: list[Record]) -> int:
+    """A title above one column of text shows by an empty line or a #, and then a usual name."""
+    for count, (above, record) in enumerate(pairwise(head[:10]), 1):
+        is_set_off = record.line > above.line + 1 or above.cells[0].startswith("#")
+        if is_set_off and len(record.cells) == 1 and names.is_usual(record.cells[0]):
+            return count
+    return 0
+
+
+def _require_no_decimal_comma(row: list[str]) -> None:
+    """One name above rows like 1,5 may be the title of two columns, or the header of one."""
+    if len(row) == 2 and "".join(row).strip("-").isdigit():
+        raise InputError(f"{','.join(row)} may be one number or two: pass --decimal , or --decimal .")
+
+
+def _is_header(first: Record, body: list[list[str]], numeric: list[int], how: Reading) -> bool:
+    cells = first.cells
+    asked_for = {names.folded(name) for name in (*how.columns, *how.label) if not name.strip().isdigit()}
+    if asked_for & set(map(names.folded, cells)):
+        return True
+    if not numeric:
+        if any(map(names.is_usual, cells)):
+            return True
+        log.info("Line %d is read as a row. If it names the columns, pass --header.", first.line)
+        return False
+    if not _is_data(cells, numeric):
+        return True
+    if not body:
+        return False
+    # The corner above a column of labels is empty or has a usual name, whatever the other columns are called.
+    has_empty_corner = not cells[0].strip() and all(row[0].strip() for row in body)
+    if names.is_corner(cells[0]) or (has_empty_corner and 0 not in numeric):
+        return True
+    return _has_numbers_for_names(first, body, numeric[1:] if has_empty_corner else numeric)
+
+
+def _has_numbers_for_names(first: Record, body: list[list[str]], numeric: list[int]) -> bool:
+    """Such names rise in even steps, as years and wavelengths do, and as pandas numbers columns from 0."""
+    steps = _even_steps(_cells_in(first.cells, numeric))
+    if not steps:
+        return False
+    rows = [_cells_in(row, numeric) for row in body]
+    if all(year in YEARS for year in steps) and not any(_starts_with_year(row) for row in rows):
+        return True
+    is_from_pandas = steps == list(range(len(steps)))
+    has_fractions = any("." in cell for row in rows for cell in row)
+    if is_from_pandas and (has_fractions or not first.cells[0].strip()):
+        return True
+    is_long_enough = len(steps) >= (3 if is_from_pandas else 5)
+    if is_long_enough and len(rows) > 1 and not any(map(_even_steps, rows)):
+        raise InputError(f"Line {first.line} may name the columns or be a row: pass --header or --no-header.")
+    return False
+
+
+def _even_steps(cells: list[str]) -> list[int]:
+    """The cells as whole numbers, if there are several and they rise evenly. Otherwise nothing."""
+    if not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
+        return []
+    numbers = [int(cell) for cell in cells]
+    steps = {after - before for before, after in pairwise(numbers)}
+    return numbers if len(steps) == 1 and min(steps) > 0 else []
+
+
+def _starts_with_year(row: list[str]) -> bool:
+    return bool(row) and len(row[0]) == 4 and row[0].isdecimal() and int(row[0]) in YEARS
+
+
+def _without_total(rows: Iterator[Record], numeric: list[int]) -> Iterator[Record]:
+    last = next(rows, None)
+    if last is None:
+        return
+    for row in rows:
+        yield last
+        last = row
+    if numeric and TOTALS & {cell.strip(" :").lower() for cell in last.cells[:2]}:
+        log.info("Line %d is a total, and is left out.", last.line)
+    else:
+        yield last
