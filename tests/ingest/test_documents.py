@@ -51,6 +51,7 @@ def recipe_of(db):
         ("İstanbul Straße ﬁsh", "istanbul strasse fish"),
         ("hy\u00adphen snake_case a 7 x\u200by", "hyphen snake case"),
         ("كِتَاب שָׁלוֹם", "كتاب שלום"),
+        ("𑄌𑄋𑄴𑄟𑄳𑄦", "𑄌𑄋𑄴𑄟𑄳𑄦"),
         ("물 한국어", "물 한국어"),
         ("用Python数据库。", "用 python 数 据 库 数据 据库"),
     ],

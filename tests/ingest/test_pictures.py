@@ -67,6 +67,7 @@ UNLIKE = {
     "unused alpha.png": lambda seed: Image.merge("RGBA", [*picture(seed).split(), mask(seed, 0)]),
     "zeros and ones.png": lambda seed: mask(seed, 1),
     "narrow 16 bits.png": lambda seed: Image.fromarray(np.uint16(30000 + 90 * greys(seed))),
+    "narrow 32 bits.tif": lambda seed: Image.fromarray(np.int32(2**30 + 90 * greys(seed))),
     "hot pixel.tif": with_hot_pixel,
     "no data.tif": with_no_data,
     "equally bright.png": lambda seed: Image.fromarray(
@@ -108,6 +109,12 @@ def test_plain_pictures_are_copies_only_of_their_like(tmp_path):
         assert bits_apart(tmp_path / f"{number}.png", tmp_path / "copy.jpg") <= RADIUS
 
 
+def test_a_thin_strip_keeps_its_content(tmp_path):
+    for seed in (1, 2):
+        picture(seed).resize((3000, 8)).save(tmp_path / f"{seed}.png")
+    assert bits_apart(tmp_path / "1.png", tmp_path / "2.png") > 2 * RADIUS
+
+
 def test_a_dark_drawing_on_transparent_is_a_copy_of_itself_on_white(tmp_path):
     drawing = on_transparent("navy", mask(1))
     drawing.save(tmp_path / "a.png")
@@ -125,6 +132,9 @@ def test_sixteen_bit_colour_in_a_narrow_range_keeps_its_content(tmp_path):
     deep = b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
     (tmp_path / "deep.png").write_bytes(deep)
     assert bits_apart(tmp_path / "plain.png", tmp_path / "deep.png") <= 2
+    (tmp_path / "deep.ppm").write_bytes(b"P6 2 1 65535\n" + np.arange(6, dtype=">u2").tobytes())
+    with pytest.raises(fmindex.InputError, match="too close"):
+        image.perceptual_hash(tmp_path / "deep.ppm")
 
 
 @pytest.mark.parametrize("suffix", ["gif", "png", "webp", "tif"])

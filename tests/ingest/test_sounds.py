@@ -43,6 +43,11 @@ def test_any_ordinary_format_gives_the_same_sound(tmp_path, is_copy, name, codec
     assert is_copy(save_sound(tmp_path / name, [melody(0)] * 2, RATE, codec, **options))
 
 
+def test_lossless_sound_in_a_caf_is_heard_to_its_last_sample(tmp_path):
+    path = save_sound(tmp_path / "a.caf", [melody(0)], RATE, "alac")
+    assert np.concatenate([*sound_files.mono(path, RATE)]) == pytest.approx(melody(0), abs=1e-4)
+
+
 @pytest.mark.parametrize("size", [0, 0x7FFFFFFF, 0xFFFFFFFF])
 def test_a_wav_that_was_written_to_a_pipe_is_heard_to_its_end(tmp_path, is_copy, size):
     data = bytearray(save_sound(tmp_path / "a.wav", [melody(0)], RATE).read_bytes())

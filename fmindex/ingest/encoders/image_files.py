@@ -74,7 +74,7 @@ def _opened(path: Path) -> ImageFile.ImageFile:
 
 def _decoded(file: ImageFile.ImageFile, path: Path) -> Image.Image:
     """The first frame, upright."""
-    is_deep_colour = any(_raw_mode(tile) in OTHER_BYTE_ORDER for tile in file.tile)
+    is_deep_colour = _is_deep_colour(file)
     picture: Image.Image = file
     try:
         file.load()
@@ -111,6 +111,16 @@ def _with_end_marker(path: Path, size: tuple[int, int]) -> Image.Image:
     return picture
 
 
+def _is_deep_colour(file: ImageFile.ImageFile) -> bool:
+    """Whether the file has 16 bits a colour, which only its undecoded tiles show."""
+    if file.mode not in ("RGB", "RGBA") or not file.tile:
+        return False
+    if file.tile[0].codec_name == "ppm":
+        arguments: Any = file.tile[0].args
+        return bool(arguments[-1] > 255)  # the largest value
+    return file.format in ("PNG", "TIFF") and ";16" in _raw_mode(file.tile[0])
+
+
 def _raw_mode(tile: Any) -> Any:
     return tile.args[0] if isinstance(tile.args, tuple) and tile.args else tile.args
 
@@ -118,9 +128,17 @@ def _raw_mode(tile: Any) -> Any:
 def _with_low_bytes(high: Image.Image, path: Path) -> Image.Image:
     """A 16-bit colour picture whose values lie in a narrow range has its content in the low bytes."""
     pixels = np.array(high)
-    if np.ptp(pixels[..., :3]) >= NARROW_RANGE >> 8:
+    levels = np.ptp(pixels[..., :3])
+    if levels >= NARROW_RANGE >> 8:
         return high
     with _opened(path) as low:
+        is_in_planes = getattr(low, "tag_v2", {}).get(ExifTags.Base.PlanarConfiguration) == 2
+        if is_in_planes or _raw_mode(low.tile[0]) not in OTHER_BYTE_ORDER:
+            if levels < CLEAR_CONTRAST:
+                raise InputError(
+                    "Its 16-bit values are too close to be read in this layout: save it as RGB PNG."
+                )
+            return high
         for place, tile in enumerate(low.tile):
             swapped = OTHER_BYTE_ORDER[_raw_mode(tile)]
             arguments = (swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped
@@ -132,12 +150,14 @@ def _with_low_bytes(high: Image.Image, path: Path) -> Image.Image:
 
 def _small(picture: Image.Image, side: int) -> Image.Image:
     if picture.mode[0] in "IF":  # converting would turn all but the darkest greys white
-        greys = np.asarray(picture, np.float32)
+        greys = np.asarray(picture)
         picture = Image.fromarray(_in_eight_bits(greys, picture.mode.startswith("I;16")))
     is_transparent = picture.has_transparency_data
     picture = picture.convert("RGBA")
     if is_transparent:
         _strengthen_alpha(picture)
+    if min(picture.size) * side < max(picture.size):  # `thumbnail` would leave no pixel of so thin a strip
+        return picture.resize((side, 1) if picture.width > picture.height else (1, side))
     picture.thumbnail((side, side))
     return picture
 
@@ -152,18 +172,20 @@ def _strengthen_alpha(picture: Image.Image) -> None:
         picture.putalpha(alpha.point([min(level * 255 // strongest, 255) for level in range(256)]))
 
 
-def _in_eight_bits(values: NDArray[np.float32], is_sixteen_bits: bool) -> NDArray[np.uint8]:
+def _in_eight_bits(values: NDArray[Any], is_sixteen_bits: bool) -> NDArray[np.uint8]:
     """Stretch the range that the content takes, unless it takes a fair part of 16 bits or there is none."""
     low, high = _usual_range(values)
     if is_sixteen_bits and not 0 < high - low < NARROW_RANGE:
         low, high = 0, 65535
     elif low == high:
         low, high = 0, 1 if high <= 1 else max(high, 255)
-    levels = (np.nan_to_num(values.clip(low, high), nan=low) - low) / (high - low) * 255
-    return np.asarray(levels.round(), np.uint8)
+    levels = np.empty(values.shape, np.uint8)
+    for row, own in zip(levels, values, strict=True):  # a row at a time, to spare memory
+        row[:] = np.nan_to_num((own.astype(float).clip(low, high) - low) / (high - low) * 255).round()
+    return levels
 
 
-def _usual_range(values: NDArray[np.float32]) -> tuple[float, float]:
+def _usual_range(values: NDArray[Any]) -> tuple[float, float]:
     """The range without hot pixels and marks for "no data", which lie far out among the distinct values."""
     distinct = np.unique(values[np.isfinite(values)]).astype(float)
     if not len(distinct):

@@ -70,6 +70,9 @@ def _opened(path: Path) -> Iterator[Any]:
 def _frames(stream: Any) -> Iterator[Any]:
     """As a player does, pass over a few packets that are no sound, such as tags between joined files."""
     av = library("av", "sound")
+    if _container(stream) == "caf" and stream.codec_context.name == "alac":
+        # The last packet is short already, and trimming it as libsndfile's header asks would lose sound.
+        stream.codec_context.flags2 |= av.codec.context.Flags2.skip_manual
     seconds, packets, damaged = 0.0, 0, 0
     for packet in stream.container.demux(stream):
         packets += 1

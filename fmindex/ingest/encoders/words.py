@@ -45,7 +45,16 @@ def _is_word(run: str) -> bool:
 
 @cache
 def _patterns() -> tuple[re.Pattern[str], re.Pattern[str]]:
-    r"""To `re`, a combining mark is no part of \w. All marks lie in Unicode's first two planes."""
-    characters = map(chr, range(0x20000))
-    marks = "".join(character for character in characters if unicodedata.category(character)[0] == "M")
-    return re.compile(rf"\w[\w{marks}]*"), re.compile(rf"(?:(?=[{UNSPACED}])[\w{marks}])+")
+    r"""A word, and a run of an unspaced script. To `re`, a combining mark is no part of \w.
+
+    `re` goes through the characters past U+FFFF in a set one by one, so they are tried only where one stands.
+    """
+    marks, far_marks = _marks(range(0x10000)), _marks(range(0x10000, 0x20000))
+    word = rf"\w(?:[\w{marks}]+|(?=[^\0-\uffff])[{far_marks}])*+"
+    return re.compile(word), re.compile(rf"[{UNSPACED}](?<=\w)(?:(?=[{UNSPACED}])[\w{marks}])*+")
+
+
+def _marks(code_points: range) -> str:
+    return "".join(
+        character for character in map(chr, code_points) if unicodedata.category(character)[0] == "M"
+    )
