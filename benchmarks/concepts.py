@@ -16,6 +16,7 @@ import fmindex
 from benchmarks import data, report, timing
 from benchmarks.database import Database
 from fmindex.ingest.readers import matrices
+from fmindex.ingest.readers.sheet import Reading
 
 COLUMNS = 1000
 PEER_ROWS = 100_000
@@ -57,7 +58,7 @@ def med(db: Database) -> None:
 
 def counties(db: Database) -> None:
     """Plain truncation gets the most concepts whose tables fit the same space."""
-    matrix = matrices.table(data.county_days(), matrices.Reading(), "vector").values
+    matrix = matrices.table(data.county_days(), Reading(), "vector").values
     squares = np.linalg.svd(matrix, compute_uv=False) ** 2
     truncated, lines = [], []
     for share in (2.5, 5, 10, 20):
