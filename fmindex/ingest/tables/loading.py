@@ -41,7 +41,9 @@ class Loaded(NamedTuple):
 def load_files(
     target: Target, paths: Sequence[Path], prune: bool, refit: bool, on_skip: OnSkip, progress: Progress
 ) -> Loaded:
-    """Read the new and changed files. In a table of an older version, read all that it knows."""
+    """Read the new and changed files. For a refit or an older version, read all that the table knows."""
+    if refit and not (target.recipe.kind == "document" and target.recipe.is_by_file):
+        raise InputError("Only documents from files can be refitted: leave that option out.")
     listing = files.listing(paths, target.recipe)
     _require_files(target, listing)
     for skipped in listing.skipped:
@@ -49,8 +51,6 @@ def load_files(
     with target.transaction() as connection:
         known = target.table.stamps(connection) if target.table else {}
     gone = listing.gone(known)
-    if refit:
-        _require_all_documents(target, listing, known, gone if prune else [])
     renews = renewal.is_due(target.recipe)
     due = [file for file in listing.files if refit or renews or known.get(file.path) != file.stamp]
     unchanged = len(listing.files) - len(due)
@@ -59,6 +59,7 @@ def load_files(
     unnamed = []
     if renews:
         log.info('An older release made the values of "%s", so all its rows are renewed.', target.name)
+    if renews or refit:
         unnamed = files.still_there(known.keys() - {file.path for file in listing.files})
 
     if target.recipe.kind == "document":
@@ -101,16 +102,6 @@ def _require_files(target: Target, listing: Listing) -> None:
     if target.table and kind == "document" and not target.recipe.is_by_file:
         raise InputError(
             f'"{target.name}" holds texts, not files: pass a list of texts, or pick another name.'
-        )
-
-
-def _require_all_documents(target: Target, listing: Listing, known: Stamps, pruned: list[str]) -> None:
-    if not (target.recipe.kind == "document" and target.recipe.is_by_file):
-        raise InputError("Only documents from files can be refitted: leave that option out.")
-    if others := known.keys() - {file.path for file in listing.files} - set(pruned):
-        raise InputError(
-            f"A refit reads all documents again: name {min(others)} and the like too, "
-            "or prune those that are gone."
         )
 
 

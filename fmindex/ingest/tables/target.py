@@ -115,20 +115,27 @@ class Target:
         while True:
             with self.transaction() as connection:
                 Table.lock(connection, self.table.name if self.table else self.name)
-                self._look_up(connection)
+                self._refresh(connection)
                 table = self.table
                 if table is None:
                     survey.require_fit(survey.column_type(recipe))
                     table = Table.create(connection, self.name, recipe, survey.column_type(recipe))
                     table = self._create_index(connection, table, survey)
                 elif self._adapt(connection, table, recipe, survey):
+                    self._look_up(connection)
                     continue
                 yield connection, table
-                self._look_up(connection)
+                self._refresh(connection)
             break
         assert self.table is not None
         found_columns = self.table.recipe.found_columns or recipe.found_columns
         self.recipe = replace(self._continued(self.table.recipe), found_columns=found_columns)
+
+    def _refresh(self, connection: Connection) -> None:
+        """An add that changes the index also changes the table's type or recipe, which is cheaper to read."""
+        table = self.table
+        if not (table and self.definition and table == Table.find(connection, table.schema, table.name)):
+            self._look_up(connection)
 
     def _look_up(self, connection: Connection) -> None:
         entries = catalog.entries(connection, self.name)
