@@ -65,7 +65,9 @@ class Commands(TyperGroup):
 
 
 def _require_no_repeats(command: Any, parent: Any, words: list[str]) -> None:
-    context = command.context_class(command, parent=parent, **command.context_settings)
+    context = command.context_class(
+        command, parent=parent, info_name=command.name, **command.context_settings
+    )
     _, rest, used = command.make_parser(context).parse_args(list(words))
     for option, times in Counter(used).items():
         is_plain_flag = isinstance(option, TyperOption) and option.is_flag and not option.secondary_opts

@@ -1,6 +1,7 @@
 """The cases in which two choices of columns are plausible, so that the user has to make one."""
 
 import re
+import shlex
 
 import numpy as np
 
@@ -11,10 +12,16 @@ from fmindex.mapping.base import Floats
 
 FEWEST_ROWS = 4  # among fewer, a pattern may well be chance
 WHOLE_BY_CHANCE = 0.1  # the share of columns of measurements that may hold only whole numbers
-SMALLEST_CODE = 10
+FEWEST_RISING = 6  # rows that rise by chance once in 720 times
+SMALLEST_CODE = 100
 MOST_NUMBERED_CHANNELS = 8
 _WITH_UNIT = re.compile(
-    r"(?:[A-Z]{3} |[A-Z]{1,2}\$ ?|[<>~≈] ?)[-\d.,]+|[-\d.,]+ ?(?:[a-zµ°][a-zCF/²³]{0,4}| [A-Z]\w{0,2})"
+    r"""
+    ([A-Z]{3}\ | (Rs|kr|Fr)\.?\ ? | [A-Z]{1,2}\$\ ? | [<>~≈]\ ?) [-\d.,]+  # USD 5, Rs. 5, R$5, <5
+    | [-\d.,]+ \ ? ([a-zµ°][a-zCFł/²³]{0,4} | \ [A-Z]\w{0,2})  # 5kg, 5 °C, 5 EUR
+    | \d+(,\d+)+(\.\d+)?  # 1,20,000
+    """,
+    re.VERBOSE,
 )
 _DATE_OR_TIME = re.compile(
     r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}-\d\d$|\d\d?:\d\d|\d\d?[ -][A-Za-z]{3,9}[ -]\d\d"
@@ -40,7 +47,11 @@ def require_no_hidden_label(values: list[Column], is_series: bool) -> None:
     for column in values:
         if _has_leading_zeros(column):
             raise _label_or_value(column, "codes with zeros in front")
-        if names.folded(column.heading or "") in names.CODES and (_numbers(column) >= SMALLEST_CODE).all():
+        if (
+            names.may_be_code(column.heading or "")
+            and _is_whole(column)
+            and _numbers(column).max() >= SMALLEST_CODE
+        ):
             raise _label_or_value(column, "codes")
     # A name like x or t0 marks a coordinate, however regular its values are.
     heading = first.heading or ""
@@ -95,7 +106,8 @@ def _label_or_value(column: Column, what: str) -> InputError:
 
 
 def _typed(column: Column) -> str:
-    return column.heading or str(column.position + 1)
+    """The column as it is named on a command line."""
+    return shlex.quote(column.heading or str(column.position + 1))
 
 
 def _numbers(column: Column) -> Floats:
@@ -122,12 +134,14 @@ def _holds_classes(column: Column) -> bool:
     return len(column.sample) >= FEWEST_ROWS and _is_whole(column) and not is_all_zeros
 
 
-def _counts(column: Column, in_any_step: bool) -> bool:
-    """Whether it rises by 1 from row to row, or for a series by any even step, as times do."""
+def _counts(column: Column, is_series: bool) -> bool:
+    """Whether it rises by 1 from row to row, or for a series by any steps, as times do."""
     steps = np.diff(_numbers(column))
-    if len(column.sample) < FEWEST_ROWS or not steps[0] > 0:
+    if len(column.sample) < FEWEST_ROWS or not (steps > 0).all():
         return False
-    return bool(np.allclose(steps, steps[0], rtol=0.1) if in_any_step else (steps == 1).all())
+    if not is_series:
+        return bool((steps == 1).all())
+    return len(column.sample) >= FEWEST_RISING or bool(np.allclose(steps, steps[0]))
 
 
 def _has_leading_zeros(column: Column) -> bool:

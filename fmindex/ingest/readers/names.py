@@ -42,6 +42,12 @@ def is_label(name: str) -> bool:
     return bool(parts) and (parts[-1] in LAST_WORDS_OF_LABELS or parts[0] == "id")
 
 
+def may_be_code(name: str) -> bool:
+    """Whether it is like movieid or Customer No. So are paid and Reynolds number, so the cells must tell."""
+    last = "".join(words(name)[-1:])
+    return last in CODES | {"no", "nr", "num", "number"} or last.endswith("id")
+
+
 def is_time(name: str) -> bool:
     """Whether the column says when, as Time (s) and created_at do, and reaction_time does not."""
     if name.strip() == "T":  # a temperature, as often as not

@@ -44,13 +44,16 @@ def find(head: list[Record], rest: Iterator[Record], how: Reading, separator: st
     if not has_header:
         return Outline(None, _without_total(chain([first], body, rest), numeric), None)
 
-    headings = first.cells
+    headings = header = first.cells
     if separator == " " and headings[0] == "#":  # NumPy writes its header as a comment
         headings = headings[1:]
     if body and len(headings) > 1 and {cell.strip() for cell in body[0].cells} <= {"", "-"}:
         first = body.pop(0)  # a row of dashes, in the place of units
     headings = [cell.removeprefix("# ").strip() for cell in headings]
-    return Outline(headings, _without_total(chain(body, rest), numeric), first.line + 1)
+    rows: Iterator[Record] = chain(body, rest)
+    if len(header) > 1 and not _is_data(header, numeric):
+        rows = (row for row in rows if row.cells != header)  # files that were joined repeat it
+    return Outline(headings, _without_total(rows, numeric), first.line + 1)
 
 
 def later_half[T](rows: list[T]) -> list[T]:
@@ -134,30 +137,31 @@ def _is_header(first: Record, body: list[list[str]], numeric: list[int], how: Re
 
 
 def _has_numbers_for_names(first: Record, body: list[list[str]], numeric: list[int]) -> bool:
-    """Such names rise in even steps, as years and wavelengths do, and as pandas numbers columns from 0."""
-    steps = _even_steps(_cells_in(first.cells, numeric))
+    """Such names rise, as years and wavelengths do, and as pandas numbers columns from 0."""
+    steps = _rising(_cells_in(first.cells, numeric))
     if not steps:
         return False
     rows = [_cells_in(row, numeric) for row in body]
-    if all(year in YEARS for year in steps) and not any(_starts_with_year(row) for row in rows):
+    if all(year in YEARS for year in steps) and not any(map(_starts_with_year, rows)):
         return True
     is_from_pandas = steps == list(range(len(steps)))
     has_fractions = any("." in cell for row in rows for cell in row)
     if is_from_pandas and (has_fractions or not first.cells[0].strip()):
         return True
-    is_long_enough = len(steps) >= (3 if is_from_pandas else 5)
-    if is_long_enough and len(rows) > 1 and not any(map(_even_steps, rows)):
+    # The more regular the rise, the fewer columns it takes to rule out chance.
+    is_even = len({round(after - before, 6) for before, after in pairwise(steps)}) == 1
+    is_unlikely = len(steps) >= 8 or (is_even and len(steps) >= 5) or (is_from_pandas and len(steps) >= 3)
+    if is_unlikely and len(rows) > 1 and not any(map(_rising, rows)):
         raise InputError(f"Line {first.line} may name the columns or be a row: pass --header or --no-header.")
     return False
 
 
-def _even_steps(cells: list[str]) -> list[int]:
-    """The cells as whole numbers, if there are several and they rise evenly. Otherwise nothing."""
-    if not all(cell.isdecimal() and len(cell) < 19 for cell in cells):
-        return []
-    numbers = [int(cell) for cell in cells]
-    steps = {after - before for before, after in pairwise(numbers)}
-    return numbers if len(steps) == 1 and min(steps) > 0 else []
+def _rising(cells: list[str]) -> list[float]:
+    """The cells as numbers, if there are several and each is above the last. Otherwise nothing."""
+    found = [numerals.number(cell.replace(",", "."), ".") for cell in cells]
+    numbers = [number for number in found if number is not None]
+    is_rising = all(before < after for before, after in pairwise(numbers))
+    return numbers if is_rising and len(numbers) == len(cells) > 1 else []
 
 
 def _starts_with_year(row: list[str]) -> bool:
