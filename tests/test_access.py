@@ -116,7 +116,7 @@ def test_only_owners_make_and_keep_indexes(db, index):
     writer = db.engine_of("writer")
     with pytest.raises(fmindex.InputError, match="connect as its owner"):
         fmindex.Index("more", table="item", column="v", metric="l2").create(writer)
-    with pytest.raises(fmindex.ServerError, match='belongs to the role "owner".*GRANT CREATE'):
+    with pytest.raises(fmindex.ServerError, match=r'belongs to the role "owner".*GRANT CREATE'):
         fmindex.Index("more", table="own", column="v", metric="l2").create(writer)
     with pytest.raises(fmindex.ServerError, match='belongs to the role "owner"'):
         index.reindex(writer)

@@ -341,7 +341,8 @@ def test_create_refuses_a_publication_of_all_tables_before_it_changes_anything(d
 
 def test_an_index_whose_tables_a_subscription_writes_scans_and_is_not_reindexed(db, index):
     db.sql(
-        f"""CREATE SUBSCRIPTION {db.name} CONNECTION '' PUBLICATION everything WITH (connect = false, slot_name = NONE);
+        f"""CREATE SUBSCRIPTION {db.name} CONNECTION '' PUBLICATION everything
+        WITH (connect = false, slot_name = NONE);
         INSERT INTO pg_subscription_rel SELECT oid, 'fmindex.ix$pending'::regclass, 'r' FROM pg_subscription
         WHERE subname = '{db.name}'""",
         role="postgres",
@@ -397,7 +398,8 @@ def test_a_virtual_column_that_raises_fails_no_write_and_its_new_inputs_are_watc
 
 
 def test_a_write_while_the_keys_name_meant_another_column_is_not_lost(db, index):
-    swap = "ALTER TABLE item RENAME id TO x; ALTER TABLE item RENAME other TO id; ALTER TABLE item RENAME x TO other"
+    swap = """ALTER TABLE item RENAME id TO x; ALTER TABLE item RENAME other TO id;
+        ALTER TABLE item RENAME x TO other"""
     db.sql(f"ALTER TABLE item ADD other int DEFAULT 5; {swap}; INSERT INTO item VALUES {NEW_ROW}; {swap}")
     assert_scans_until_reindexed(db, index)
 

@@ -16,7 +16,8 @@ def roles(db):
     member, second = f"{db.name}_member", f"{db.name}_second"
     password = psycopg.sql.Literal(db.server.settings.get("password")).as_string()
     db.sql(
-        f"""CREATE ROLE {member} LOGIN PASSWORD {password} IN ROLE owner; CREATE ROLE {second} LOGIN PASSWORD {password};
+        f"""CREATE ROLE {member} LOGIN PASSWORD {password} IN ROLE owner;
+        CREATE ROLE {second} LOGIN PASSWORD {password};
         GRANT CREATE ON SCHEMA public TO {second}; GRANT CREATE ON DATABASE {db.name} TO {second}""",
         role="postgres",
     )
@@ -27,7 +28,8 @@ def roles(db):
 
 def tables_that_show(db, pattern, role="owner"):
     """Those of our tables and views in which the role finds the pattern."""
-    ours = "SELECT oid::regclass::text FROM pg_class WHERE relnamespace = 'fmindex'::regnamespace AND relkind IN ('r', 'v')"
+    ours = """SELECT oid::regclass::text FROM pg_class
+        WHERE relnamespace = 'fmindex'::regnamespace AND relkind IN ('r', 'v')"""
     return [
         name
         for (name,) in db.sql(ours)

@@ -9,8 +9,10 @@ import typer
 
 import fmindex
 from fmindex.cli import add, compress, db, demo, indexes, map, output, pairs, reindex, search, status, svd
+from fmindex.cli.options import Commands
 
 app = typer.Typer(
+    cls=Commands,
     help=fmindex.__doc__,
     no_args_is_help=True,
     add_completion=False,

@@ -8,8 +8,21 @@ import typer
 
 from fmindex import metrics
 from fmindex.cli import options, output
-from fmindex.cli.options import Columns, Decimal, Dsn, Header, Imports, Json, Label
+from fmindex.cli.options import (
+    Columns,
+    Decimal,
+    Dsn,
+    Encoding,
+    Header,
+    Imports,
+    Json,
+    Label,
+    Quotes,
+    Separator,
+)
+from fmindex.cli.outputs import require_harmless
 from fmindex.errors import InputError
+from fmindex.ingest.readers.sheet import Reading
 from fmindex.store.session import connected
 
 if TYPE_CHECKING:
@@ -34,6 +47,9 @@ def draw(
     label: Label = None,
     header: Header = None,
     decimal: Decimal = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    quotes: Quotes = None,
     dsn: Dsn = None,
     imports: Imports = None,
     as_json: Json = False,
@@ -43,22 +59,27 @@ def draw(
     from fmindex.cli import mapped
 
     path, functions = Path(source), options.own_metrics(imports)
-    _check_outputs(path, out, plot or [])
+    outputs = [out, *(plot or ())]
+    require_harmless(outputs, [path], imports)
+    _check_plots(plot or [])
+    how = options.reading(columns, label, header, decimal, encoding, separator, quotes)
     if precomputed:
-        objects = mapped.of_distances(path, decimal)
+        if metric or scale:
+            raise InputError("The file holds the distances: leave out --metric and --scale.")
+        objects = mapped.of_distances(path, how)
     elif path.is_file() or path.suffix:
         chosen = options.chosen_metric(metric, None, functions) if metric else None
-        objects = mapped.of_table(path, options.reading(columns, label, header, decimal), chosen, scale)
+        objects = mapped.of_table(path, how, chosen, scale)
     else:
-        if metric or scale or columns:
+        if metric or scale or how != Reading(label=how.label):
             raise InputError(
-                "An index has its own metric and values: leave out --metric, --scale and --columns."
+                "An index has its own metric and values: leave out --metric, --scale and file options."
             )
         engine = options.server(context, dsn)
         own = metrics.resolve(options.open_index(engine, source, functions).metric)
-        objects = mapped.of_index(
-            context.with_resource(connected(engine, f'map "{source}"')), source, own, label
-        )
+        connection = context.with_resource(connected(engine, f'map "{source}"'))
+        require_harmless(outputs, connection=connection)
+        objects = mapped.of_index(connection, source, own, label)
     methods = [it for it in METHODS if objects.objects.can_take(it)] if compare else [method.lower()]
     maps = [objects.objects.map(it, k) for it in methods]
     _print(objects, maps, out, quiet=bool(plot or compare), as_json=as_json)
@@ -66,12 +87,10 @@ def draw(
         _plot(target, path.name, objects, maps)
 
 
-def _check_outputs(source: Path, out: Path | None, plots: list[Path]) -> None:
+def _check_plots(plots: list[Path]) -> None:
     from fmindex.ingest.extras import library
     from fmindex.pages.maps import PICTURES
 
-    if out and out.exists() and source.exists() and out.samefile(source):
-        raise InputError(f"{out} is the input: name another file for --out.")
     for plot in plots:
         if plot.suffix.lower() not in (*PICTURES, ".html"):
             raise InputError(f"Cannot draw {plot}: name a file that ends in .html, {', '.join(PICTURES)}.")
@@ -92,7 +111,15 @@ def _print(objects: Mapped, maps: list[Map], out: Path | None, quiet: bool, as_j
     if as_json:
         for it in maps:
             output.records(
-                [{"method": it.method, "stress": it.stresses, "pivots": it.pivots, "seconds": it.seconds}]
+                [
+                    {
+                        "method": it.method,
+                        "stress": it.stresses,
+                        "pivots": it.pivots,
+                        "axes_used": it.axes_used,
+                        "seconds": it.seconds,
+                    }
+                ]
             )
             rows = () if out else zip(objects.labels, it.images.tolist(), strict=True)
             output.records({"label": label, "image": image} for label, image in rows)
@@ -110,9 +137,10 @@ def _print(objects: Mapped, maps: list[Map], out: Path | None, quiet: bool, as_j
 
 
 def _plot(target: Path, title: str, objects: Mapped, maps: list[Map]) -> None:
+    from fmindex import pages
     from fmindex.pages import maps as drawing
 
-    title = f"{title}: {len(objects.labels):,} objects"
+    title = f"{title}: {pages.counted(len(objects.labels), 'object')}"
     if target.suffix.lower() == ".html":
         drawing.write_page(target, title, maps, objects.labels, objects.classes, objects.thumbnails())
     else:

@@ -8,6 +8,7 @@ import typer
 from fmindex import metrics
 from fmindex.cli import options, output
 from fmindex.cli.options import Dsn, Html, Imports, Json, Name
+from fmindex.cli.outputs import HtmlAll, require_harmless
 from fmindex.cli.rows import Rows
 from fmindex.errors import InputError
 from fmindex.ingest.queries import encode_query
@@ -35,6 +36,7 @@ def search(
         bool, typer.Option("--inexact", help='Under the geometry "none", go by FastMap, and maybe miss rows.')
     ] = False,
     html: Html = None,
+    html_all: HtmlAll = False,
     dsn: Dsn = None,
     imports: Imports = None,
     as_json: Json = False,
@@ -47,6 +49,7 @@ def search(
     engine = options.server(context, dsn)
     index = options.open_index(engine, name, options.own_metrics(imports))
     with connected(engine, f'search "{name}"') as connection:
+        require_harmless([html], [query], imports, connection)
         rows = Rows(connection, name)
         given, value = _query(rows, query, row or [])
         if explain:
@@ -60,14 +63,10 @@ def search(
         if explain:
             _print_explanation(explanation, as_json)
         if html:
-            from fmindex.cli import page
+            from fmindex.cli.page import Page
 
-            items = [(page.of_query(rows, given, metrics.resolve(index.metric).query(value)), "the query")]
-            items += [
-                (page.of_row(rows, key), f"distance {it:.6g}") for key, it in matches[: page.MOST_ITEMS]
-            ]
-            title = f"{name}: {len(matches):,} matches"
-            page.write(html, title, [page.Group("", items)], len(matches) + 1 - len(items))
+            as_row = metrics.resolve(index.metric).query(value)
+            Page(html, name, [rows], html_all).write_matches(given, as_row, matches)
 
 
 def _query(rows: Rows, typed: str | None, key: list[str]) -> tuple[Any, Any]:

@@ -14,7 +14,7 @@ from fmindex.compression import plan
 from fmindex.compression.plan import ErrorCounts, Survey
 from fmindex.compression.source import Source
 from fmindex.errors import InputError
-from fmindex.ingest.readers.matrices import Reading
+from fmindex.ingest.readers.sheet import Reading
 from fmindex.progress import Progress, silent
 from fmindex.spool import Spool
 from fmindex.store import transactions
@@ -61,6 +61,9 @@ def compress(
     label: Sequence[str] = (),
     header: bool | None = None,
     decimal: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    quotes: bool | None = None,
     progress: Progress | None = None,
 ) -> Compressed:
     """Store an array, or a file of numbers, as its first concepts and its worst cells, for `Matrix`.
@@ -72,8 +75,9 @@ def compress(
     with translate_errors(f'compress "{name}"'), transactions.transaction(engine) as connection:
         matrices.require_free(connection, name, replace)
     columns, label = ([it] if isinstance(it, str) else it for it in (columns, label))
+    how = Reading(columns, label, header, decimal, encoding, separator, quotes)
     with Spool() as spool:
-        job = Job(name, Source(matrix, Reading(columns, label, header, decimal), spool), progress or silent)
+        job = Job(name, Source(matrix, how, spool), progress or silent)
         with translate_errors(f'compress "{name}"'), transactions.transaction(engine) as connection:
             matrices.require_free(connection, name, replace)
             if space is not None:

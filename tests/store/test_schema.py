@@ -71,11 +71,13 @@ def test_a_function_with_other_results_gives_way_and_a_users_view_stays(db):
     db.sql("CREATE VIEW near AS SELECT * FROM fmindex.ix_nearest('{1,1,1,1}', 10)")
     for renew in (lambda: upgrading.upgrade(db.engine), lambda: index.reindex(db.engine, full=True)):
         db.sql("""DROP FUNCTION fmindex.ix$probe; UPDATE fmindex.catalog SET functions = 'of another release';
-            CREATE FUNCTION fmindex.ix$probe(query float8[], OUT a int, OUT b int) LANGUAGE sql AS 'SELECT 1, 2'""")
+            CREATE FUNCTION fmindex.ix$probe(query float8[], OUT a int, OUT b int)
+            LANGUAGE sql AS 'SELECT 1, 2'""")
         renew()
         assert db.sql("TABLE near") == db.scan([1, 1, 1, 1])
     db.sql("""DROP FUNCTION fmindex.inspect;
-        CREATE FUNCTION fmindex.inspect(index_name text, OUT a int, OUT b int) LANGUAGE sql AS 'SELECT 1, 2'""")
+        CREATE FUNCTION fmindex.inspect(index_name text, OUT a int, OUT b int)
+        LANGUAGE sql AS 'SELECT 1, 2'""")
     upgrading.upgrade(db.engine)
     assert db.sql("TABLE near") == db.scan([1, 1, 1, 1])
 
@@ -84,7 +86,8 @@ def test_a_fit_with_other_fields_is_made_anew(db):
     db.items(grid_points(300))
     index = db.index()
     db.sql(
-        "UPDATE fmindex.ix$parameter SET name = 'earlier' WHERE name = 'scale'; DELETE FROM item WHERE id = 1"
+        """UPDATE fmindex.ix$parameter SET name = 'earlier' WHERE name = 'scale';
+        DELETE FROM item WHERE id = 1"""
     )
     assert not index.load(db.engine)
     assert index.reindex(db.engine).refitted_because == "the fit is from another release"
@@ -103,7 +106,8 @@ def test_no_name_of_an_index_collides_with_another_object(db):
     upgrading.drop_all_indexes(db.engine)
     assert (
         db.sql(
-            f"SELECT proname FROM pg_proc WHERE pronamespace = 'fmindex'::regnamespace AND proname ~ '{endings}'"
+            f"""SELECT proname FROM pg_proc
+            WHERE pronamespace = 'fmindex'::regnamespace AND proname ~ '{endings}'"""
         )
         == []
     )
@@ -112,5 +116,6 @@ def test_no_name_of_an_index_collides_with_another_object(db):
 def test_the_installed_functions_say_what_they_do(db):
     db.items([])
     db.index(fit=False)
-    bodies = "SELECT proname FROM pg_proc WHERE proname ~ '^ix[$]' AND prolang <> 14 AND (prosrc ~ '-- [A-Z]') = %s"
+    bodies = """SELECT proname FROM pg_proc
+        WHERE proname ~ '^ix[$]' AND prosqlbody IS NULL AND (prosrc ~ '-- [A-Z]') = %s"""
     assert (len(db.sql(bodies, True)) > 5, db.sql(bodies, False)) == (True, [])

@@ -1,4 +1,4 @@
-"""An application that follows the release's manual. Run as a script, it fills a database and prints its answers."""
+"""An application that follows the release's manual. As a script, it fills a database and searches it."""
 
 import json
 import sys
@@ -31,8 +31,9 @@ INDEXES = {
     "own": ("v", city_blocks, VECTOR),
 }
 IN_SQL = [*INDEXES][:-2]
-ROWS = """INSERT INTO item SELECT n, ARRAY[n %% 17, n %% 13, n %% 7, n %% 29 + 0.1], ARRAY[n %% 80 + 0.3, n %% 170],
-    n * 37, ARRAY[n %% 5, n %% 11, n %% 3], left(md5(n::text), 5) FROM generate_series(%s::int, %s::int) n"""
+ROWS = """INSERT INTO item SELECT n, ARRAY[n %% 17, n %% 13, n %% 7, n %% 29 + 0.1],
+    ARRAY[n %% 80 + 0.3, n %% 170], n * 37, ARRAY[n %% 5, n %% 11, n %% 3], left(md5(n::text), 5)
+    FROM generate_series(%s::int, %s::int) n"""
 SERIES = np.random.default_rng(0).random((60, 12))
 TEXTS = ["red apples and pears", "green apples grow", "ships sail seas", "seas carry ships and pears"]
 
@@ -41,9 +42,11 @@ def fill(dsn):
     engine = fmindex.connect(dsn)
     with psycopg.connect(dsn, autocommit=True) as client:
         client.execute("""
-            CREATE TABLE item (id int PRIMARY KEY, v real[], place float8[], hash int8, tags int[], word text);
+            CREATE TABLE item (id int PRIMARY KEY, v real[], place float8[], hash int8, tags int[],
+                word text);
             CREATE FUNCTION gap(a int8, b int8) RETURNS int8 RETURN abs(a - b);
-            CREATE TABLE chunk (document text COLLATE "C", part int, v float8[], PRIMARY KEY (document, part));
+            CREATE TABLE chunk (document text COLLATE "C", part int, v float8[],
+                PRIMARY KEY (document, part));
             INSERT INTO chunk SELECT 'd' || n / 9, n % 9, ARRAY[n, n % 4] FROM generate_series(1, 300) n;
             CREATE TABLE dropped (id int PRIMARY KEY, v real[])""")
         client.execute(ROWS, (1, 400))
@@ -59,8 +62,8 @@ def fill(dsn):
             DROP TABLE dropped;
             CREATE VIEW twins AS SELECT * FROM fmindex.l2_within('{5,9,2,7}', 3);
             CREATE VIEW health AS SELECT name, scanning FROM fmindex.status;
-            CREATE VIEW some_chunks AS SELECT * FROM fmindex.chunk_nearest(
-                '{40, 0}', 3, among => ARRAY(SELECT (document, part)::fmindex.chunk_key FROM chunk WHERE part < 2))""")
+            CREATE VIEW some_chunks AS SELECT * FROM fmindex.chunk_nearest('{40, 0}', 3,
+                among => ARRAY(SELECT (document, part)::fmindex.chunk_key FROM chunk WHERE part < 2))""")
     fmindex.add(engine, "beats", SERIES, kind="series", normalise=True)
     fmindex.add(engine, "notes", TEXTS, kind="document")
     fmindex.compress(engine, "table", SERIES, max_error=0.2)

@@ -1,4 +1,4 @@
-"""A database that the last release made gives the same answers after an upgrade, and is fast after a reindex."""
+"""The last release's database gives the same answers after an upgrade, and is fast after a reindex."""
 
 import json
 

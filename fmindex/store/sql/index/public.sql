@@ -4,9 +4,13 @@
 {% set metric_sql = plugins.metric_sql %}
 {% set among_type = (ix.keys[0].type if ix.keys | length == 1 else ix.public("key")) ~ "[]" %}
 
+{# On a table from `add`, the query is treated as the rows were. The comment on its column `value` says how. #}
+{% set may_be_encoded = ix.value.name == '"value"' and (metric.reads in ("vector", "text") or ix.value.type == '"pg_catalog"."_text"') %}
+{% set given = "fmindex.encode_query(fmindex.comment_of(" ~ ix.name ~ "), $1)" if may_be_encoded and not metric.is_custom and ix.value.is_pgvector != "true" else "$1" %}
+
 {# A function's variables all take the collation of its arguments, which might clash with that of the key. So the
    arguments are given the default one. #}
-{% set query = metric_sql.from_public("$1") ~ metric_sql.default_collation | default("") %}
+{% set query = metric_sql.from_public(given) ~ metric_sql.default_collation | default("") %}
 
 {% macro among_arguments() -%}
 {% if ix.keys | length == 1 -%}

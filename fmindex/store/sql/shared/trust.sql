@@ -124,14 +124,26 @@ BEGIN
     END IF;
 END $body$;
 
+{# The comment on the indexed column. On a table from `add`, it says how queries are treated. #}
+CREATE OR REPLACE FUNCTION fmindex.comment_of(index_name text) RETURNS text {{ reads }} AS $body$
+BEGIN
+    RETURN (
+        SELECT d.description FROM fmindex.catalog e
+        JOIN pg_attribute a ON a.attrelid = e.relation AND a.attname = e.column_names[1]::name
+        JOIN pg_description d ON d.objoid = a.attrelid AND d.classoid = 'pg_class'::regclass AND d.objsubid = a.attnum
+        WHERE e.name = index_name
+    );
+END $body$;
+
 {# What a process compares to know that an index is still the one that it opened. Each change to the definition stores a
-   new random value. The column's comment counts too, since it says how `add` treats queries. #}
+   new random value, and the comment counts too. Every search reads this, so it is one query. #}
 CREATE OR REPLACE FUNCTION fmindex.definition_token(index_name text) RETURNS text {{ reads }} AS $body$
 BEGIN
     RETURN (
-        SELECT concat_ws(' ', e.token, hashtextextended(d.description, 0)) FROM fmindex.catalog e
-        LEFT JOIN pg_description d ON d.objoid = e.relation AND d.classoid = 'pg_class'::regclass AND d.objsubid = e.column_numbers[1]
-        WHERE e.name = index_name
+        SELECT concat_ws(' ', e.token, (
+            SELECT hashtextextended(d.description, 0) FROM pg_description d
+            WHERE d.objoid = e.relation AND d.classoid = 'pg_class'::regclass AND d.objsubid = e.column_numbers[1]
+        )) FROM fmindex.catalog e WHERE e.name = index_name
     );
 END $body$;
 
