@@ -54,7 +54,7 @@ def clients(db: Database) -> None:
 
 
 def _client(dsn: str, way: str, queries: Any, expected: list[timing.Answer], all_ready: Any) -> float:
-    """Each is a process of its own, with its own summary."""
+    """Each is a process of its own, with its own cache."""
     engine = fmindex.connect(dsn, isolation_level="AUTOCOMMIT")
     with engine.connect() as connection, psycopg.connect(dsn, autocommit=True) as client:
         register_vector(client)

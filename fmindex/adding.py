@@ -82,7 +82,7 @@ def add(
     if paths is None:
         if refit:
             raise InputError(
-                "Only documents from files are refitted on request, and texts when that is due: leave out refit."
+                "Only documents from files are refitted on request, and texts when it is due: leave it out."
             )
         if renewal.is_due(target.recipe):
             load_files(target, [], False, False, on_skip, progress)

@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, Phase, settings
 
 pytest.register_assert_rewrite("tests.database")
 from tests import servers  # noqa: E402
+from tests.upgrade import release  # noqa: E402
 
 settings.register_profile(
     "seeded",
@@ -40,3 +41,9 @@ def server():
 def db(server):
     with server.database() as database:
         yield database
+
+
+@pytest.fixture(scope="session")
+def released(tmp_path_factory):
+    """A folder with the files of the last release."""
+    return release.unpack(tmp_path_factory.mktemp("release"))

@@ -1,6 +1,10 @@
 """Searches through the cache give what the caller's snapshot holds."""
 
 import asyncio
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +15,7 @@ from sqlalchemy.orm import Session
 import fmindex
 from fmindex.cache import codes
 from fmindex.search import row_cache
+from tests.cases import own_l2
 from tests.database import grid_points, item_model, nearest_of
 
 POINTS = grid_points(2000, length=40)
@@ -236,3 +241,44 @@ def test_strings_and_series_are_answered_from_memory_with_their_ties_by_key(db, 
         db.sql("DELETE FROM item WHERE id = %s", plain.nearest(db.engine, values[row], 9)[-1].key)
         assert search(index, db.engine, values[row]) == (plain.nearest(db.engine, values[row], 10), "cache")
         assert index.within(db.engine, values[row], 1) == plain.within(db.engine, values[row], 1)
+
+
+@pytest.mark.parametrize("way", ["cache", "server", "condition", "function"])
+def test_explain_gives_the_statements_that_ran_and_each_runs_as_it_is(db, way):
+    db.items(POINTS)
+    index = db.index(own_l2 if way == "function" else "l2")
+    if way == "cache":
+        assert index.load(db.engine)
+    where = text("id::text NOT LIKE :pattern").bindparams(pattern="%'$1") if way == "condition" else None
+    explanation = index.explain(db.engine, QUERY, k=10, where=where)
+    statements = explanation.sql.split(";\n\n")
+    steps = {"cache": ["-- fetch"], "function": ["-- seeds", "-- candidates"]}.get(way, ["-- search"])
+    assert [statement.splitlines()[0] for statement in statements] == steps
+    assert ("cache" in explanation.stages, "leaves" in explanation.stages) == (way == "cache", way != "cache")
+    *_, last = map(db.sql, statements)
+    assert {row[-1 if way == "cache" else 0] for row in last} >= {key for key, _ in db.scan(QUERY)}
+
+
+def test_a_merge_makes_the_cache_read_only_the_new_segment_and_forget_the_old(db, index):
+    assert index.load(db.engine)
+    for key in range(2000, 2008):
+        db.insert([(key, QUERY + key % 3)])
+        index.reindex(db.engine)
+        explanation = index.explain(db.engine, QUERY, k=10)
+        assert (explanation.matches, explanation.sql.count("-- fetch")) == (db.scan(QUERY), 2)
+        assert explanation.stages["cache"] == explanation.stages["refined"]
+
+
+def test_compiled_code_is_kept_under_a_name_that_changes_with_any_source_that_it_may_call(tmp_path):
+    shutil.copytree(
+        Path(fmindex.__file__).parent, tmp_path / "fmindex", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    script = "from fmindex.cache.bits import _scan; print(_scan._cache._impl.filename_base)"
+
+    def name():
+        return subprocess.check_output([sys.executable, "-B", "-c", script], cwd=tmp_path)
+
+    before = name()
+    with (tmp_path / "fmindex/cache/gathering.py").open("a") as callee:
+        callee.write("# changed\n")
+    assert name() != before

@@ -64,7 +64,7 @@ def test_the_wheel_is_whole_and_works_in_an_empty_environment_of_the_newest_pyth
     create = "create spelling --table word --column v --key n --metric levenshtein"
     assert "indexed 99 rows" in run("empty/bin/fmindex", *create.split())
 
-    run(*install, "asyncpg", "hypothesis", "pytest")
+    run(*install, "asyncpg", "dtaidistance", "hypothesis", "pytest")
     shutil.copytree(ROOT / "tests", tmp_path / "tests")
     assert "empty/lib" in run("empty/bin/python", "-c", "import fmindex; print(fmindex.__file__)")
     pytest_on_the_wheel = ("empty/bin/python", "-m", "pytest", "--import-mode=importlib", "-Werror", "-q")

@@ -1,4 +1,4 @@
-"""Summaries of rows, small enough to keep in memory, that bound each distance closely from both sides."""
+"""Compact forms of rows, small enough to keep in memory, that bound each distance closely from both sides."""
 
 from fmindex.cache.base import CompactRows
 from fmindex.metrics.base import Fit, Metric

@@ -1,4 +1,4 @@
-"""What every summary provides."""
+"""What every compact form of rows provides."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -12,7 +12,7 @@ from fmindex.metrics.fixed import FixedLength
 
 
 class EncodedQuery(NamedTuple):
-    """A query. A summary has its own measure of distance, in which no match lies beyond `limit(radius)`."""
+    """Each form has its own measure of distance, in which no match lies beyond `limit(radius)`."""
 
     query: Any
     limit: Callable[[float], float]
@@ -31,7 +31,7 @@ class CandidateRequest(NamedTuple):
 
 
 class Candidates(NamedTuple):
-    """All other rows are beyond the limit, or else just at it and after `last_tie`."""
+    """Every omitted row is farther than `limit`, or ties with it and comes after `last_tie`."""
 
     rows: Integers
     limit: float
@@ -73,7 +73,7 @@ class CompactRows(ABC):
 
     @abstractmethod
     def near(self, encoded: EncodedQuery, k: int, limit: float, most: int) -> Candidates | None:
-        """The answer to an `CandidateRequest`, or None if that is too many rows."""
+        """The answer to a `CandidateRequest`, or None if that is too many rows."""
 
     def near_many(self, requests: Sequence[CandidateRequest]) -> list[Candidates | None]:
         return [self.near(*request) for request in requests]

@@ -21,6 +21,7 @@ from sqlalchemy.orm import (
     relationship,
     scoped_session,
     sessionmaker,
+    with_loader_criteria,
 )
 
 import fmindex
@@ -309,3 +310,23 @@ def test_mypy_knows_what_a_search_yields(request):
     ]
     checked = subprocess.run(command, cwd=request.config.rootpath, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
+
+
+@pytest.mark.parametrize("metric", ["l2", own_l2])
+def test_a_sessions_criteria_apply_before_k_is_counted(db, metric):
+    db.items(POINTS)
+    db.index(metric)
+    model = item_model(metric)
+    model.ix.index.load(db.engine)
+    tenant = db.scan(QUERY, 5, "SELECT id, v FROM item WHERE id % 20 = 15")
+    with Session(db.engine) as session:
+
+        @sa.event.listens_for(session, "do_orm_execute")
+        def restrict(state):
+            state.statement = state.statement.options(with_loader_criteria(model, model.id % 20 == 15))
+
+        assert keyed(model.ix.nearest(session, QUERY, 5)) == tenant
+        assert keyed(model.ix.within(session, QUERY, tenant[-1][1])) == tenant
+        assert keyed(model.ix.nearest(session, QUERY, 3, after=tenant[1])) == tenant[2:]
+        if metric == "l2":
+            assert keyed(session.execute(model.ix.select_nearest(QUERY, 5))) == tenant

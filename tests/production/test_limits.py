@@ -1,6 +1,10 @@
 """Input up to a limit works, and past it is refused with the way out."""
 
 import gzip
+import resource
+import signal
+import subprocess
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -82,3 +86,50 @@ def test_values_that_are_too_long_are_not_added(db):
     with pytest.raises(fmindex.InputError, match="65,537 numbers"):
         fmindex.add(db.engine, "wide", np.zeros((3, limits.LENGTH + 1)))
     assert db.scalar("SELECT to_regclass('wide')") is None
+
+
+def test_a_row_past_the_limit_of_text_fails_only_a_search_that_it_is_an_answer_to(db):
+    db.items([f"word {n}" for n in range(200)], "text")
+    db.sql("UPDATE item SET v = repeat('a', %s) WHERE id = 0", limits.TEXT + 1)
+    index = fmindex.Index("ix", table="item", column="v", metric="levenshtein", memory_mb=0)
+    for step in (index.create, index.reindex):
+        step(db.engine)
+        for where in (None, column("id") < 99):
+            assert index.nearest(db.engine, "word 77", 2, where=where) == [(77, 0), (7, 1)]
+    with pytest.raises(fmindex.ServerError, match="over 10,000,000 characters"):
+        index.nearest(db.engine, "word 77", 200)
+
+
+@pytest.mark.parametrize(("rows", "values"), [(15_000, 1), (29_000, 2)])
+def test_too_many_pairs_of_copies_are_refused_before_the_work(db, rows, values):
+    db.sql(f"""CREATE TABLE item AS SELECT n AS id, ARRAY[n % {values}]::real[] AS v
+        FROM generate_series(1, {rows}) n""")
+    with pytest.raises(fmindex.InputError, match="over 100,000,000 pairs"):
+        next(db.index(key="id", fit=False).pairs(db.engine, 0, progress=lambda *_: pytest.fail("it began")))
+
+
+@pytest.mark.parametrize("job", ["pairs ix --radius 60", "reindex ix --full"])
+def test_a_full_temporary_folder_is_named_in_one_line(db, job):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 16, 1 << 16))
+
+    db.items(grid_points(2000))
+    list(db.index().pairs(db.engine, 0))  # so that the compiled code is on disk
+    command = [sys.executable, "-B", "-m", "fmindex", *job.split(), "--dsn", db.dsn()]
+    done = subprocess.run(command, capture_output=True, text=True, preexec_fn=limit_files)
+    assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
+    assert "no room in the temporary folder" in done.stderr
+
+
+def test_dropping_the_schema_takes_so_few_locks_that_200_indexes_fit_the_default_table(db):
+    def locks():
+        with db.client().transaction(force_rollback=True):
+            db.sql("DROP SCHEMA fmindex, fmindex_private CASCADE")
+            return db.scalar("SELECT count(*) FROM pg_locks WHERE pid = pg_backend_pid()")
+
+    db.items([])
+    db.index(name="first", fit=False)
+    before = locks()
+    db.index(name="second", fit=False)
+    assert locks() - before <= 72  # a server with default settings has room for about 14,800

@@ -163,7 +163,7 @@ def test_a_new_partition_leaves_the_others_their_index(db, made):
     assert_every_way_is_exact(db, db.engine)
 
 
-def test_a_summary_that_saw_a_partition_detached_in_vain_loses_no_row(db):
+def test_a_cache_that_saw_a_partition_detached_in_vain_loses_no_row(db):
     db.sql("""CREATE TABLE item (id int PRIMARY KEY, v float8[]) PARTITION BY RANGE (id);
         CREATE TABLE low PARTITION OF item FOR VALUES FROM (0) TO (99);
         CREATE TABLE rest PARTITION OF item DEFAULT""")
