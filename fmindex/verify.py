@@ -15,7 +15,7 @@ from fmindex.progress import Progress
 from fmindex.search.searcher import Searcher
 from fmindex.store import binary, remote, transactions
 from fmindex.store.definitions import catalog, objects
-from fmindex.store.indexing import audit, fits, reader
+from fmindex.store.indexing import audit, fits, pieces, reader
 from fmindex.store.indexing.audit import Audited
 from fmindex.store.indexing.upkeep import Upkeep
 from fmindex.store.layout import Layout
@@ -107,7 +107,7 @@ def _compare(
             f"{broken:,} rows are not pending and have no image of their present value, such as those with "
             f"the keys {'; '.join(named)}: run reindex --full."
         )
-    if fit and (unlisted := job.count_unlisted()):
+    if fit and (unlisted := pieces.count_unlisted(job.connection, job.definition)):
         problems.append(f"{unlisted:,} rows are not listed under all their pieces: run reindex --full.")
     if wrong := [trial.label for trial in trials if not trial.agrees()]:
         problems.append(f"Searches from the rows {'; '.join(wrong)} differ from a scan: run reindex --full.")

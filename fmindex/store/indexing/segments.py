@@ -12,6 +12,7 @@ from fmindex.mapping.leaves import leaf_order
 from fmindex.store import binary
 from fmindex.store.copy import copying
 from fmindex.store.definitions.definition import Definition
+from fmindex.store.indexing import pieces
 from fmindex.store.layout import Layout
 from fmindex.store.session import run
 
@@ -66,8 +67,7 @@ class SegmentWriter(ExitStack):
                     sent += len(block)
                     progress(sent, total)
                 copy.write(binary.COPY_END)
-        if statement := self._sql.list_pieces().strip():
-            run(self._connection, statement, last_id=self._first_id - 1)
+        pieces.write(self._connection, self._definition, self._first_id - 1)
 
     def _finish_segment(self) -> None:
         if not self._keys:

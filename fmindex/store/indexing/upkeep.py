@@ -59,11 +59,6 @@ class Upkeep:
         rows, unusable = run(self.connection, self._segments.purge()).one()
         return rows, unusable
 
-    def count_unlisted(self) -> int:
-        """The images that are missing from the list of one of their pieces."""
-        statement = self._segments.count_unlisted().strip()
-        return run(self.connection, statement).scalar_one() if statement else 0
-
     def segments(self) -> list[Segment]:
         return [Segment(*row) for row in run(self.connection, self._segments.segments())]
 

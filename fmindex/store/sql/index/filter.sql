@@ -1,6 +1,7 @@
 {# The range query. It sees only images and probes, and so serves every metric. Where pieces serve, they go first. #}
 {% import "index/parts.sql" as p with context %}
 {% import "index/plugins.sql" as plugins with context %}
+{% import "index/pieces.sql" as pieces with context %}
 {% set image_distance = plugins.image_distance %}
 
 {% set leaves_for_seeds %}(SELECT least(30, 4 + sqrt(f.rows) / 9)::int FROM fmindex.fit f WHERE f.name = {{ ix.name }}){% endset %}
@@ -60,16 +61,7 @@ BEGIN
 
 {% macro functions() %}
 {% if plugins.pieces_sql %}
-CREATE OR REPLACE FUNCTION {{ ix.qualified("listed") }}(
-    query {{ plugins.metric_sql.query_type }}, radius float8, wanted bigint, budget bigint, OUT serves boolean, OUT ids bigint[]
-) STABLE LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $body$
-#variable_conflict use_variable
--- Gives the images that may be within the radius, or `wanted` that are near. If pieces serve but give NULL, the search scans.
-DECLARE
-    {{ plugins.pieces_sql.declare() }}
-BEGIN
-    {{ plugins.pieces_sql.list() }}
-END $body$;
+{{ pieces.functions() }}
 {% endif %}
 
 {{ start(

@@ -1,6 +1,7 @@
-{# Writing images and pieces, and taking them out. #}
+{# Writing images, and taking them out. #}
 {% import "index/parts.sql" as p with context %}
 {% import "index/plugins.sql" as plugins with context %}
+{% import "index/pieces.sql" as pieces with context %}
 
 {% macro segments() %}
 SELECT segment, sum(cardinality(ids)), count(*) FROM {{ ix.qualified("leaf") }} GROUP BY segment
@@ -9,7 +10,7 @@ SELECT segment, sum(cardinality(ids)), count(*) FROM {{ ix.qualified("leaf") }} 
 {% macro remove_segments(segments) %}
 WITH gone AS (DELETE FROM {{ ix.qualified("leaf") }} l WHERE l.segment IN ({{ segments | join(", ") }}) RETURNING l.ids)
 {% if plugins.pieces_sql %}
-, pieces AS (DELETE FROM {{ ix.qualified("piece") }} l WHERE l.segment IN ({{ segments | join(", ") }}))
+, {{ pieces.remove_segments(segments) }}
 {% endif %}
 DELETE FROM {{ ix.qualified("image") }} i WHERE i.id IN (SELECT unnest(g.ids) FROM gone g)
 {% endmacro %}
@@ -26,32 +27,6 @@ COPY {{ ix.qualified(table) }} ({{ written_columns(table) }}) FROM STDIN (FORMAT
 SELECT typbasetype::bigint FROM pg_type WHERE oid = 'fmindex.cube'::regtype
 {% endmacro %}
 
-{# Each image's pieces, from the value that its row has in this snapshot. #}
-{% macro entries() -%}
-SELECT e.piece, f.segment, i.id, e.word
-FROM {{ ix.qualified("leaf") }} f JOIN {{ ix.qualified("image") }} i ON i.leaf = f.id JOIN {{ p.source() }} s ON {{ p.same_key("s.", "i.") }},
-     LATERAL ({{ plugins.pieces_sql.pieces("s.value") }}) e (piece, word)
-{%- endmacro %}
-
-{% macro list_pieces() %}
-{% if plugins.pieces_sql %}
-INSERT INTO {{ ix.qualified("piece") }}
-SELECT g.piece, g.segment, cardinality(g.ids[at:at + 239]), g.ids[at:at + 239], g.words[at:at + 239] FROM (
-    SELECT e.piece, e.segment, array_agg(e.id) AS ids, array_agg(e.word) AS words
-    FROM ({{ entries() }} WHERE f.id > :last_id AND i.id > :last_id) e GROUP BY e.piece, e.segment
-) g, generate_series(1, cardinality(g.ids), 240) at
-{% endif %}
-{% endmacro %}
-
-{% macro count_unlisted() %}
-{% if plugins.pieces_sql %}
-SELECT count(DISTINCT m.id) FROM (
-    {{ entries() }} WHERE NOT {{ p.is_pending("s.") }}
-    EXCEPT SELECT l.piece, l.segment, unnest(l.ids), unnest(l.words) FROM {{ ix.qualified("piece") }} l
-) m
-{% endif %}
-{% endmacro %}
-
 {# Take out what the index holds on pending rows. A leaf's box shrinks with it. #}
 {% macro purge() %}
 WITH gone AS (
@@ -59,19 +34,11 @@ WITH gone AS (
 ), gone_unusable AS (
     DELETE FROM {{ ix.qualified("unusable") }} u WHERE {{ p.is_pending("u.") }} RETURNING u.may_match
 {% if plugins.pieces_sql %}
-), touched AS MATERIALIZED (
-    SELECT e.place, array_agg(e.id) AS ids FROM (
-        SELECT l.ctid AS place, unnest(l.ids) AS id FROM {{ ix.qualified("piece") }} l
-        WHERE l.segment IN (SELECT f.segment FROM {{ ix.qualified("leaf") }} f JOIN gone g ON g.leaf = f.id)
-    ) e WHERE (e.id IN (SELECT g.id FROM gone g)) IS TRUE GROUP BY e.place
-), emptied_pieces AS (
-    DELETE FROM {{ ix.qualified("piece") }} l USING touched t WHERE l.ctid = t.place AND l.ids <@ t.ids
-), thinned_pieces AS (
-    UPDATE {{ ix.qualified("piece") }} l SET (entries, ids, words) = (
-        SELECT count(*), array_agg(e.id), array_agg(e.word) FROM unnest(l.ids, l.words) e (id, word) WHERE e.id <> ALL (t.ids)
-    ) FROM touched t WHERE l.ctid = t.place AND NOT l.ids <@ t.ids
+), {{ pieces.purge() }}
+{% else %}
+)
 {% endif %}
-), by_leaf AS (
+, by_leaf AS (
     SELECT leaf, array_agg(id) AS ids FROM gone GROUP BY leaf
 ), emptied AS (
     DELETE FROM {{ ix.qualified("leaf") }} l USING by_leaf g WHERE l.id = g.leaf AND l.ids <@ g.ids

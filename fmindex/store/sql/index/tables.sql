@@ -1,6 +1,7 @@
 {# An index's tables. Each object takes a lock when the schema is dropped, so there are no more of them than are needed. #}
 {% import "index/parts.sql" as p with context %}
 {% import "index/plugins.sql" as plugins with context %}
+{% import "index/pieces.sql" as pieces with context %}
 {% set key_columns %}{% for key in ix.keys %}{{ key.alias }} {{ key.type }}{{ key.collate }}{{ ", " if not loop.last }}{% endfor %}{% endset %}
 {% set key_aliases = ix.keys | map(attribute="alias") | list %}
 
@@ -42,11 +43,7 @@ CREATE INDEX {{ ix.local("image keys") }} ON {{ ix.qualified("image") }} ({{ p.k
 {{ without_statistics("image", ["image"]) }}
 
 {% if plugins.pieces_sql %}
--- The images whose values hold a piece, each with a word of 64 bits that bounds its distance.
-CREATE TABLE {{ ix.qualified("piece") }} (piece bigint, segment int, entries int, ids bigint[], words bigint[]);
-CREATE INDEX {{ ix.local("piece piece") }} ON {{ ix.qualified("piece") }} (piece) INCLUDE (entries);
-ALTER TABLE {{ ix.qualified("piece") }} ALTER ids SET STORAGE PLAIN, ALTER words SET STORAGE PLAIN;
-{{ without_statistics("piece", ["piece", "ids", "words"]) }}
+{{ pieces.table() }}
 {% endif %}
 
 -- The rows that have no image. Every search refines those that may match all the same.
