@@ -15,6 +15,7 @@ from fmindex.progress import Progress
 from fmindex.search.searcher import Searcher
 from fmindex.store import binary, remote, transactions
 from fmindex.store.definitions import catalog, objects
+from fmindex.store.definitions.definition import Definition
 from fmindex.store.indexing import audit, fits, pieces, reader
 from fmindex.store.indexing.audit import Audited
 from fmindex.store.indexing.upkeep import Upkeep
@@ -98,7 +99,7 @@ def _compare(
             values = [row.value for row in batch]
             for trial in trials:
                 trial.scan(metric.scan(trial.query, values))
-            labels = _without_image(metric, fit, batch) if fit else []
+            labels = _without_image(job.definition, metric, fit, batch) if fit else []
             rows, broken, named = rows + len(batch), broken + len(labels), (named + labels)[:NAMED_ROWS]
             progress("Checking", rows, total)
     problems = []
@@ -125,16 +126,16 @@ def _trials(job: Upkeep, searcher: Searcher, metric: Metric, total: int) -> list
     return trials
 
 
-def _without_image(metric: Metric, fit: Fit, batch: Sequence[Audited]) -> list[str]:
+def _without_image(definition: Definition, metric: Metric, fit: Fit, batch: Sequence[Audited]) -> list[str]:
     """Searches refine the rows that are listed as having none, so those need none."""
     usable, images = metric.map(fit, [row.value for row in batch])
-    layout, due = Layout.of(images), iter(np.hstack(images))
+    layout, due = Layout.of(images, definition.has_half_images), iter(np.hstack(images))
     broken = []
     for row, has_image in zip(batch, usable, strict=True):
         if has_image:
             image = next(due)
             held = np.hstack(binary.images(row.cubes, layout))
-            sound = (abs(held - image).max(axis=1) <= 1e-6 * (1 + abs(image).max())).any()
+            sound = (abs(held - image).max(axis=1) <= fit.mapping.precision * (1 + abs(image).max())).any()
         else:
             sound = not metric.may_match([row.value])[0]
         if not (sound or row.pending or row.listed_unusable):

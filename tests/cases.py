@@ -77,6 +77,11 @@ def real_vectors(random):
     return vectors(random, whole=False)
 
 
+def halves(random):
+    make = vectors(random, whole=True)
+    return lambda: np.float16(make() / 7).astype(float)
+
+
 def short_vectors(random):
     return vectors(random, whole=False, lengths=(1, 2, 7, 40))
 
@@ -193,7 +198,7 @@ class Case:
         return fmindex.metrics.resolve(self.metric)
 
     def set_up(self, db):
-        if self.column == "vector":
+        if self.column in ("vector", "halfvec"):
             db.add_pgvector()
         if isinstance(self.metric, SQLFunction):
             db.sql(FUNCTIONS)
@@ -213,7 +218,7 @@ class Case:
             }
             return str(forms.get(self.column, "".join(map(str, value.astype(int)))))
         numbers = ",".join(str(int(x) if self.column == "int[]" else x) for x in value.tolist())
-        return f"[{numbers}]" if self.column == "vector" else f"{{{numbers}}}"
+        return f"[{numbers}]" if self.column in ("vector", "halfvec") else f"{{{numbers}}}"
 
 
 CASES = [
@@ -246,6 +251,8 @@ CASES = [
     Case("dtw", "real[]", unequal_series, warped(None), rounding=1e-14),
     Case("cosine", "real[]", real_vectors, cosine, "svd", 1e-14),
     Case("cosine", "float8[]", whole_vectors, cosine, "fastmap", 1e-14),
+    Case("cosine", "halfvec", halves, cosine, rounding=1e-14),
+    Case("l2", "halfvec", halves, scipy_distance.euclidean, "fastmap", 1e-14),
     Case("cosine", "vector", real_vectors, cosine, rounding=1e-14),
     Case("levenshtein", "text", strings, Levenshtein.distance),
     Case(own_l2, "float8[]", short_vectors, l2),

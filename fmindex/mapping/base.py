@@ -56,6 +56,7 @@ class Mapping(ABC):
 
     kind: ClassVar[str]
     norm: ClassVar[Norm]
+    precision: ClassVar[float] = 1e-6  # two images of one value differ by less than this share of their size
 
     @abstractmethod
     def map(self, features: Any) -> Images: ...
@@ -64,6 +65,11 @@ class Mapping(ABC):
     def unit(self) -> float:
         """The distance that a step of 1 between images stands for."""
         return 1.0
+
+    @property
+    def in_memory(self) -> Mapping:
+        """The mapping for images that are not stored, but worked out for the cache or for pairs."""
+        return self
 
     @cached_property
     def slack(self) -> Floats:

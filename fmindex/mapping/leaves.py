@@ -16,8 +16,8 @@ def leaf_order(heads: Floats, size: int) -> Integers:
         part = parts.pop()
         if len(part) <= size:
             continue
-        axis = heads[part[:: len(part) // 256 + 1]].var(axis=0).argmax()
+        axis = heads[part[:: len(part) // 256 + 1]].var(axis=0, dtype=float).argmax()
         cut = -(-len(part) // size) // 2 * size
-        part[:] = part[heads[part, axis].argpartition(cut)]
+        part[:] = part[heads[part, axis].astype(float, copy=False).argpartition(cut)]
         parts += [part[:cut], part[cut:]]
     return order

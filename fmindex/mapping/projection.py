@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -27,6 +27,7 @@ METHODS = ("auto", "fastmap", "svd", "dft", "paa")
 class Projection(Mapping):
     kind = "projection"
     norm = "l2"
+    farthest_query: ClassVar[float] = FAR
 
     origin: Floats
     axes: Floats  # one unit vector a row
@@ -59,7 +60,7 @@ class Projection(Mapping):
         """Coordinates and squared lengths. Drawing outliers in to a ball brings no points farther apart."""
         centred = features - self.origin
         lengths = np.sqrt(np.einsum("ij,ij->i", centred, centred))
-        units = np.maximum(self.scale, lengths / (2 * FAR))
+        units = np.maximum(self.scale, lengths / (2 * self.farthest_query))
         return centred @ self.axes.T / units[:, None], (lengths / units) ** 2
 
 
@@ -69,8 +70,11 @@ class Choice(NamedTuple):
     pivots: list[int]
 
 
-def fit_projection(sample: Floats, method: str) -> Choice:
-    """The method "auto" is the SVD, or FastMap if that leaves clearly fewer rows to refine."""
+def fit_projection(sample: Floats, method: str, most_axes: int = MOST_AXES) -> Choice:
+    """The method "auto" is the SVD, or FastMap if that leaves clearly fewer rows to refine.
+
+    Only the SVD gives more axes than a cube has, and then no other method is tried.
+    """
     from_middle = np.linalg.norm(sample - np.median(sample[:512], axis=0), axis=1)
     scale = spread(from_middle)
     typical = np.flatnonzero(from_middle <= 1000 * scale)
@@ -78,7 +82,7 @@ def fit_projection(sample: Floats, method: str) -> Choice:
     points = (sample[typical] - mean) / scale
 
     def choose(name: str) -> Choice:
-        axes, pivots = _fastmap_axes(points) if name == "fastmap" else (_PIVOTLESS[name](points), [])
+        axes, pivots = _axes(points, name, most_axes)
         origin = sample[typical[pivots[0]]] if pivots else _blurred(mean, scale)
         spans = 0 < len(axes) < HEAD_AXES and np.allclose(points @ axes.T @ axes, points, rtol=0, atol=FLAT)
         if name == "svd" and len(axes) >= HEAD_AXES:
@@ -88,7 +92,7 @@ def fit_projection(sample: Floats, method: str) -> Choice:
     if method != "auto":
         return choose(method)
     svd = choose("svd")
-    if len(svd.projection.axes) < HEAD_AXES:  # such axes hold all of every distance
+    if not HEAD_AXES <= len(svd.projection.axes) < MOST_AXES:  # fewer hold all of every distance
         return svd
     fastmap, rows = choose("fastmap"), sample[typical]
     left = [_rows_left(points, it.projection.map(rows).best) for it in (svd, fastmap)]
@@ -133,7 +137,13 @@ def _turned(points: Floats, directions: Floats) -> Floats:
     return np.asarray((basis @ principal_axes(points @ basis)).T)
 
 
-_PIVOTLESS = {"svd": sketched_axes, "dft": _dft_axes, "paa": _paa_axes}
+def _axes(points: Floats, method: str, most_axes: int) -> tuple[Floats, list[int]]:
+    """The axes, and any pivots."""
+    if method == "fastmap":
+        return _fastmap_axes(points)
+    if method == "svd":
+        return sketched_axes(points, most_axes), []
+    return {"dft": _dft_axes, "paa": _paa_axes}[method](points), []
 
 
 def _rows_left(points: Floats, images: Floats) -> int:

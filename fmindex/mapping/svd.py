@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fmindex.errors import InputError
-from fmindex.mapping.base import MOST_AXES, Floats
+from fmindex.mapping.base import Floats
 from fmindex.mapping.fastmap import FLAT
 
 DENSE_WORK = 2e9  # rows × columns × the lesser of the two, up to which all concepts are found at once
@@ -27,16 +27,16 @@ class Concepts(NamedTuple):
         return Concepts(*(part[:wanted] for part in self))
 
 
-def sketched_axes(points: Floats) -> Floats:
+def sketched_axes(points: Floats, most_axes: int) -> Floats:
     """Roughly, for an index, by subspace iteration (Halko, Martinsson and Tropp, 2011).
 
     Importing scikit-learn's `randomized_svd` would take longer than this does.
     """
-    sketch = np.random.default_rng(0).standard_normal((points.shape[1], min(MOST_AXES + 20, *points.shape)))
+    sketch = np.random.default_rng(0).standard_normal((points.shape[1], min(most_axes + 20, *points.shape)))
     for _ in range(4):
         sketch = np.linalg.qr(points.T @ (points @ sketch))[0]
     _, strengths, turn = np.linalg.svd(points @ sketch, full_matrices=False)
-    return np.asarray(turn[strengths > FLAT * np.sqrt(len(points))][: MOST_AXES - 1] @ sketch.T)
+    return np.asarray(turn[strengths > FLAT * np.sqrt(len(points))][: most_axes - 1] @ sketch.T)
 
 
 def strongest(matrix: Any, wanted: int | float) -> Concepts:

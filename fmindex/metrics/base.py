@@ -28,6 +28,7 @@ class Sample(NamedTuple):
     rows: int  # in the table
     label: Callable[[int], str] = "row {}".format  # names one for an error
     progress: Callable[[int, int], None] = lambda done, total: None
+    in_halves: bool = False  # whether the images will be stored in half precision
 
 
 class Fit(NamedTuple):
@@ -63,6 +64,7 @@ class Metric(ABC):
     least: ClassVar[float] = 0.0  # no distance is less
     in_sql: ClassVar[bool] = True  # whether the server computes it
     is_custom: ClassVar[bool] = False  # whether it is a user's function, each call of which may be costly
+    suits_halves: ClassVar[bool] = False  # whether images in half precision bound it closely
     is_python_function: ClassVar[bool] = False
     extensions: ClassVar[tuple[str, ...]] = ()
 

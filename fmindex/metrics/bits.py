@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fmindex.errors import InputError
 from fmindex.mapping.sums import Sums
-from fmindex.metrics.base import Fitting, Rows
+from fmindex.metrics.base import Fitting, Rows, Sample
 from fmindex.metrics.fixed import FixedLength
 
 
@@ -40,7 +40,7 @@ class BitsMetric(FixedLength):
     def points(self, rows: Rows, length: int) -> Rows:
         return np.unpackbits(rows, axis=1, count=length)
 
-    def fit_points(self, points: Rows, method: str) -> Fitting:
+    def fit_points(self, points: Rows, method: str, sample: Sample) -> Fitting:
         return Fitting(self.mapping.kind, self.mapping.fit(points), [])
 
 

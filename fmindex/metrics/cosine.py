@@ -14,6 +14,7 @@ SMALLEST = 1e-130  # a vector with no larger number counts as zero
 
 class Cosine(VectorMetric):
     name = "cosine"
+    suits_halves = True
 
     def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
         """The twin of fmindex.cosine_distance, step by step."""

@@ -22,7 +22,7 @@ class FixedLength(Metric):
     """A value with another length than most has no distance."""
 
     @abstractmethod
-    def fit_points(self, points: Rows, method: str) -> Fitting: ...
+    def fit_points(self, points: Rows, method: str, sample: Sample) -> Fitting: ...
 
     @abstractmethod
     def points(self, rows: Rows, length: int) -> Rows:
@@ -47,7 +47,7 @@ class FixedLength(Metric):
         usable, rows = self.usable_of(sample.values, length)
         if not usable.any():
             return None
-        fitting = self.fit_points(self.points(rows, length), method)
+        fitting = self.fit_points(self.points(rows, length), method, sample)
         return fitting._replace(pivots=np.flatnonzero(usable)[fitting.pivots].tolist())
 
     def map(self, fit: Fit, values: Sequence[Any]) -> tuple[Mask, Images]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from fmindex.mapping.base import Floats
 from fmindex.mapping.sums import Sums
-from fmindex.metrics.base import Fitting, Rows
+from fmindex.metrics.base import Fitting, Rows, Sample
 from fmindex.metrics.vector import VectorMetric, total
 
 
@@ -18,5 +18,5 @@ class L1(VectorMetric):
     def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
         return total(abs(np.subtract(rows, queries, dtype=float)))
 
-    def fit_points(self, points: Rows, method: str) -> Fitting:
+    def fit_points(self, points: Rows, method: str, sample: Sample) -> Fitting:
         return Fitting(Sums.kind, Sums.fit(points), [])

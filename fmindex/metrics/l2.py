@@ -11,6 +11,7 @@ from fmindex.metrics.vector import VectorMetric, flushed, total
 
 class L2(VectorMetric):
     name = "l2"
+    suits_halves = True
 
     def paired(self, queries: Rows, rows: Rows, most: float = math.inf) -> Floats:
         """A quick sum, in float32 if the rows are, spares most of them the exact one."""

@@ -9,8 +9,9 @@ import numpy as np
 from fmindex import limits
 from fmindex.errors import InputError
 from fmindex.mapping.base import Floats, Mapping, Mask
+from fmindex.mapping.halves import MOST_HALF_AXES, HalfProjection
 from fmindex.mapping.projection import METHODS, Projection, fit_projection
-from fmindex.metrics.base import Fitting, Rows
+from fmindex.metrics.base import Fitting, Rows, Sample
 from fmindex.metrics.fixed import FixedLength
 
 LARGEST = 1e150  # beyond this, sums of squares overflow
@@ -38,8 +39,11 @@ class VectorMetric(FixedLength):
     def points(self, rows: Rows, length: int) -> Rows:
         return np.asarray(rows, float)
 
-    def fit_points(self, points: Rows, method: str) -> Fitting:
-        return Fitting(*fit_projection(points, method))
+    def fit_points(self, points: Rows, method: str, sample: Sample) -> Fitting:
+        if not sample.in_halves:
+            return Fitting(*fit_projection(points, method))
+        chosen, projection, pivots = fit_projection(points, method, MOST_HALF_AXES)
+        return Fitting(chosen, HalfProjection.of(projection, points, sample.rows), pivots)
 
 
 def total(terms: Floats) -> Floats:
@@ -67,14 +71,15 @@ def checked_vector(value: Any, metric: str) -> Floats:
     return vector
 
 
-def as_stored(value: Any, single: bool) -> Floats:
+def as_stored(value: Any, single: bool, half: bool = False) -> Floats:
     """Round numbers as the column would, so that a value finds the row that it was stored in."""
     if isinstance(value, str):
         value = parse_vector(value)
     elif hasattr(value, "to_numpy"):  # such as pgvector's Vector
         value = value.to_numpy()
     with np.errstate(over="ignore"):
-        return np.asarray(value, np.float32 if single else float).astype(float)
+        numbers = np.asarray(value, np.float32 if single else float)
+        return (numbers.astype(np.float16) if half else numbers).astype(float)
 
 
 def parse_vector(text: str) -> list[float]:

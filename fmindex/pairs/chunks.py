@@ -134,7 +134,10 @@ def _images(
     """Which rows have an image, and those images."""
     stored = [place for place, row in enumerate(part) if row.cubes]
     cubes = b"".join(row.cubes for row in part if row.cubes)
-    places, images = [np.array(stored, np.intp)], [binary.images(cubes, Layout.of(metric.map(fit, [])[1]))]
+    places, images = (
+        [np.array(stored, np.intp)],
+        [binary.images(cubes, Layout.of(metric.map(fit, [])[1], in_halves=False))],
+    )
     advance(len(stored))
     rest = np.setdiff1d(np.arange(len(part)), stored)
     size = min(1024, metric.at_once(len(fit.pivots)))

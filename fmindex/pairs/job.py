@@ -67,7 +67,9 @@ def stored_fit(
 ) -> tuple[StoredFit | None, str | None]:
     """The index's fit if it can serve, and its id if reading its images is cheaper than mapping again."""
     stored = present_fit(connection, definition, metric) if metric.has_exact_filter else None
-    return stored, stored.id if stored and metric.is_custom else None
+    if stored is None:
+        return None, None
+    return stored.in_memory(), stored.id if metric.is_custom else None
 
 
 def in_order(spool: Spool) -> Iterator[Pair]:

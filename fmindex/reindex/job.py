@@ -95,7 +95,11 @@ class ReindexJob:
         objects.clear(self._connection, self._definition)
         values, sampled = reader.sample(self._connection, self._definition, metric.sample_size, filled)
         sample = Sample(
-            values, filled, lambda row: f"row {sampled[row].label}", partial(self._progress, "Fitting")
+            values,
+            filled,
+            lambda row: f"row {sampled[row].label}",
+            partial(self._progress, "Fitting"),
+            self._definition.has_half_images,
         )
         fitting = metric.fit(sample, self._definition.method)
         if fitting is None:
@@ -116,7 +120,7 @@ class ReindexJob:
         """Index the pending rows. Segments that join them keep their images, which cost distance calls."""
         view, due = self._view, self._due
         purged, purged_unusable = view.purge()
-        layout = Layout.of(self._metric.map(fit, [])[1])
+        layout = Layout.of(self._metric.map(fit, [])[1], self._definition.has_half_images)
         merged = to_merge(view.segments(), due.pending, layout)
         with SegmentWriter(self._connection, self._definition, due.last_segment, due.last_id) as writer:
             moved = 0

@@ -64,7 +64,9 @@ class RowCache:
                     self._statements.version(connection, []),
                 )
                 if stored and version and version.fit == stored.id:
-                    self.rows = self._completed(connection, CachedRows(version, stored.fit, (), []))
+                    self.rows = self._completed(
+                        connection, CachedRows(version, stored.in_memory().fit, (), [])
+                    )
                 if self.rows:
                     self._price = LOADING
             finally:

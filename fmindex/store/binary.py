@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fmindex.mapping.base import Floats, Images
+from fmindex.mapping.base import Images
 from fmindex.store.layout import Layout
 
 COPY_START = b"PGCOPY\n\xff\r\n\0" + bytes(8)
@@ -40,12 +40,14 @@ def pgvector(sent: bytes) -> NDArray[Any]:
     return np.frombuffer(sent, _ELEMENTS[REAL], offset=4)
 
 
-def images(cubes: bytes, layout: Layout) -> Images:
-    """From the elements of cube arrays: a head, its full image if any, the next head, and so on."""
-    head, full = 1 + layout.head_axes, layout.full_axes and 1 + layout.full_axes  # 8 bytes lead each point
-    count = 0 if len(cubes) % (8 * (head + full)) else len(cubes) // 8
-    rows = np.frombuffer(cubes, ">f8", count).reshape(-1, head + full)
-    return Images(rows[:, 1:head].astype(float), rows[:, head + 1 :].astype(float))
+def images(points: bytes, layout: Layout) -> Images:
+    """From elements of arrays of cubes or halfvecs: a head, any full image, the next head, and so on."""
+    number = layout.number_type.newbyteorder(">")
+    lead = 8 // number.itemsize  # each point starts with 8 bytes
+    head, full = lead + layout.head_axes, layout.full_axes and lead + layout.full_axes
+    count = 0 if len(points) % (number.itemsize * (head + full)) else len(points) // number.itemsize
+    rows = np.frombuffer(points, number, count).reshape(-1, head + full)
+    return Images(rows[:, lead:head].astype(float), rows[:, head + lead :].astype(float))
 
 
 def field(content: bytes) -> bytes:
@@ -73,10 +75,17 @@ def number_fields(numbers: NDArray[Any], kind: type[np.number[Any]]) -> NDArray[
     return _fields((dtype.itemsize,), numbers.astype(dtype)[:, None])
 
 
-def point_fields(points: Floats) -> NDArray[np.uint8]:
-    """The same for cubes. Points with no axes are NULL."""
+def point_fields(points: NDArray[Any]) -> NDArray[np.uint8]:
+    """The same for cubes, or if the points are float16 for halfvecs. Points with no axes are NULL."""
     axes = points.shape[1]
-    return _fields((4 + 8 * axes, _POINT | axes) if axes else (0xFFFFFFFF,), points.astype(">f8"))
+    start = (4 + 2 * axes, axes << 16) if points.dtype == np.float16 else (4 + 8 * axes, _POINT | axes)
+    return _fields(start if axes else (0xFFFFFFFF,), points.astype(points.dtype.newbyteorder(">"), order="C"))
+
+
+def box_fields(least: NDArray[Any], greatest: NDArray[Any]) -> NDArray[np.uint8]:
+    """The same for cubes with these corners."""
+    axes = least.shape[1]
+    return _fields((4 + 16 * axes, axes), np.hstack([least, greatest]).astype(">f8", order="C"))
 
 
 def _fields(start: tuple[int, ...], rows: NDArray[Any]) -> NDArray[np.uint8]:

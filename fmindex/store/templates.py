@@ -11,13 +11,14 @@ from jinja2.bccache import Bucket
 from platformdirs import user_cache_path
 
 from fmindex import limits
-from fmindex.mapping import euclidean, products, sums
+from fmindex.mapping import euclidean, halves, products, sums
 from fmindex.mapping.base import BOX_AXES, FAR, HEAD_AXES
 from fmindex.metrics import haversine, jaccard
 
 # Written as escapes, these cannot be taken for a quote, a dollar quote or a driver's placeholder.
 SPECIAL = re.compile(r"""["'\\%:\x00-\x1f]|\$(?=\d|\w*\$)""")
 FORMAT = 2  # of an index's tables, functions and fit. An index of another is made anew
+SHORTEST_IN_HALVES = 9  # shorter vectors can lie closer together than half precision tells apart
 # What SQL shares with its twins in Python.
 CONSTANTS = {
     "format": FORMAT,
@@ -25,7 +26,9 @@ CONSTANTS = {
     "seed_growth": limits.SEED_GROWTH,
     "far": FAR,
     "head_axes": HEAD_AXES,
-    "box_axes": BOX_AXES,
+    "box_width": BOX_AXES,
+    "farthest_half_query": halves.FARTHEST_QUERY,
+    "shortest_in_halves": SHORTEST_IN_HALVES,
     "height_floor": euclidean.HEIGHT_FLOOR,
     "widest": sums.WIDEST,
     "products": products,
@@ -42,7 +45,7 @@ def name(*parts: str | None) -> str:
 def literal(text: str | None) -> str:
     if text is None:
         return "NULL"
-    escaped = SPECIAL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+    escaped = SPECIAL.sub(_in_literal, text)
     return f"'{text}'" if escaped == text else f"E'{escaped}'"
 
 
@@ -64,6 +67,10 @@ def macros(template: str, **context: Any) -> Any:
 def fixed(template: str) -> Any:
     """The macros of a template that is the same for all indexes."""
     return macros(template)
+
+
+def _in_literal(found: re.Match[str]) -> str:
+    return found[0] if found[0] == '"' else f"\\x{ord(found[0]):02x}"
 
 
 def _identifier(part: str) -> str:

@@ -67,7 +67,7 @@ def like_column(definition: Definition, value: Any) -> Any:
     if not (kind.is_floats or kind.is_single):
         return value
     try:
-        return as_stored(value, kind.is_single)[()]
+        return as_stored(value, kind.is_single, kind.is_half)[()]
     except InputError:
         raise
     except TypeError, ValueError:

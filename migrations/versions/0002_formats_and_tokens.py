@@ -7,12 +7,14 @@ from sqlalchemy.dialects.postgresql import ARRAY
 revision = "0002"
 down_revision = "0001"
 
-MARK_DOMAINS = """
+DESCRIBE_TYPES = """
 UPDATE fmindex.catalog e SET column_types = (
     SELECT jsonb_agg(c.type || jsonb_build_object('is_domain', EXISTS (
         SELECT FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
         WHERE a.attrelid = e.relation AND a.attname = e.column_names[c.place] AND t.typtype = 'd'
-    )) ORDER BY c.place)
+    ), 'has_halfvec', c.type ->> 'type_name' IN ('vector', 'halfvec')
+        AND EXISTS (SELECT FROM pg_type t WHERE t.typname = 'halfvec')
+    ) ORDER BY c.place)
     FROM jsonb_array_elements(e.column_types) WITH ORDINALITY c (type, place)
 )
 """
@@ -61,7 +63,7 @@ BEGIN
         SELECT string_agg(p.oid::regprocedure::text, ', ') INTO functions FROM pg_proc p
         WHERE p.pronamespace = 'fmindex'::regnamespace AND p.proname LIKE '% of format 1';
         IF functions IS NOT NULL THEN EXECUTE format('DROP FUNCTION %s', functions); END IF;
-        DROP FUNCTION IF EXISTS fmindex.doubt, fmindex.drop_format_1;
+        DROP FUNCTION IF EXISTS fmindex.doubt, fmindex.bounding_box, fmindex.drop_format_1;
         DROP FUNCTION IF EXISTS fmindex_private.nothing CASCADE;
     END IF;
 END $body$;
@@ -85,7 +87,7 @@ def upgrade(op: Operations) -> None:
         sa.Column("token", sa.Uuid, nullable=False, server_default=sa.func.gen_random_uuid()),
     ):
         op.add_column("catalog", column, schema="fmindex")
-    op.execute(MARK_DOMAINS)
+    op.execute(DESCRIBE_TYPES)
 
     op.execute("DELETE FROM fmindex.fit")
     op.alter_column("fit", "wiring", new_column_name="trigger_fingerprint", schema="fmindex")

@@ -71,7 +71,7 @@ def assert_recovers(db, index):
 @pytest.mark.parametrize(
     ("moment", "full"),
     [
-        ("objects.is_wired", False),
+        ("objects.has_triggers", False),
         ("Fitting", True),
         ("Mapping", False),
         ("Storing", True),
@@ -157,6 +157,7 @@ def test_a_server_that_crashes(own_db):
         "DROP SCHEMA fmindex_private CASCADE",
         "DROP TABLE fmindex.ix$pending CASCADE",
         "ALTER TABLE fmindex.ix$pending RENAME TO other",
+        "ALTER SCHEMA fmindex RENAME TO other",
         "DROP EXTENSION cube CASCADE",
         "DELETE FROM fmindex.catalog",
         "UPDATE fmindex.schema_version SET version_num = '9999'",

@@ -1,7 +1,7 @@
 """The user's table, as the server describes it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 # The types whose text goes by settings of the session, in ways that a driver cannot undo.
@@ -19,10 +19,16 @@ class Type:
     equals_schema: str
     collation_schema: str | None
     collation_name: str | None
+    # Whether the type is pgvector's, of a version with halfvec. An update of pgvector changes no index.
+    has_halfvec: bool = field(compare=False)
 
     @property
     def is_pgvector(self) -> bool:
-        return self.type_name == "vector"
+        return self.type_name in ("vector", "halfvec")
+
+    @property
+    def is_half(self) -> bool:
+        return self.type_name == "halfvec"
 
     @property
     def is_citext(self) -> bool:
@@ -34,11 +40,11 @@ class Type:
 
     @property
     def is_single(self) -> bool:
-        return self.type_name in ("vector", "_float4", "float4")
+        return self.is_pgvector or self.type_name in ("_float4", "float4")
 
     @property
     def is_floats(self) -> bool:
-        return self.type_name in ("vector", "_float4", "_float8")
+        return self.is_pgvector or self.type_name in ("_float4", "_float8")
 
 
 @dataclass(frozen=True)

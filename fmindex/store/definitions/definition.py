@@ -8,6 +8,8 @@ from typing import Any
 
 from fmindex import metrics
 from fmindex.errors import InputError
+from fmindex.mapping.base import Mapping
+from fmindex.mapping.halves import HalfProjection
 from fmindex.metrics.base import Geometry, Metric
 from fmindex.store import templates
 from fmindex.store.definitions import names
@@ -67,7 +69,18 @@ class Definition(Description):
 
     @cached_property
     def names(self) -> Names:
-        return names.of_source(self.name, self.source)
+        return names.of_source(self.name, self.source, self.has_half_images)
+
+    @property
+    def has_half_images(self) -> bool:
+        """Only an index on one of pgvector's types has them, so that no other comes to depend on that."""
+        kind = self.source.value.type
+        is_long = kind.length is None or kind.length >= templates.SHORTEST_IN_HALVES
+        return self.traits.suits_halves and kind.has_halfvec and is_long
+
+    @property
+    def mapping(self) -> type[Mapping]:
+        return HalfProjection if self.has_half_images else self.traits.mapping
 
     @property
     def declaration(self) -> Declaration:

@@ -23,11 +23,13 @@ class ColumnNames(NamedTuple):
     default_collation: str
     python_type: str
     vector_type: str
+    native_type: str
     to_array: str
     members_type: str
     members_collation: str
     is_array: str
     is_citext: str
+    is_half: str
     is_pgvector: str
     is_single: str
     length: str
@@ -45,6 +47,7 @@ class Names(NamedTuple):
     value: ColumnNames
     keys: list[ColumnNames]
     is_described: bool
+    has_half_images: bool = False
 
     @property
     def name(self) -> str:
@@ -57,9 +60,11 @@ class Names(NamedTuple):
     def qualified(self, words: str) -> str:
         return f"fmindex.{self.local(words)}"
 
+    def as_text(self, words: str) -> str:
+        return templates.literal(templates.name_as_text("fmindex", f"{self.index_name}${words}"))
+
     def regclass(self, words: str) -> str:
-        name = templates.name_as_text("fmindex", f"{self.index_name}${words}")
-        return f"CAST({templates.literal(name)} AS regclass)"
+        return f"CAST({self.as_text(words)} AS regclass)"
 
     def public(self, word: str) -> str:
         return quote("fmindex", f"{self.index_name}_{word}")
@@ -67,19 +72,17 @@ class Names(NamedTuple):
     def trigger(self, event: str) -> str:
         return quote(f"fmindex_{self.index_name}_{event}")
 
-    @property
-    def unlogged_setting(self) -> str:
-        """The name of a setting that counts the rows which the running statement has yet to log."""
-        return f"concat('fmindex.unlogged_', {self.regclass('pending')}::oid)"
 
-    @property
-    def unlogged_rows(self) -> str:
-        return f"coalesce(nullif(current_setting({self.unlogged_setting}, true), ''), '0')::bigint"
-
-
-def of_source(index: str, source: Source) -> Names:
+def of_source(index: str, source: Source, has_half_images: bool) -> Names:
     value, *keys = map(_of_column, _aliases(len(source.keys)), source.columns, strict=True)
-    return Names(index, quote(source.schema, source.table), value, keys, is_described=True)
+    return Names(
+        index,
+        quote(source.schema, source.table),
+        value,
+        keys,
+        is_described=True,
+        has_half_images=has_half_images,
+    )
 
 
 def undescribed(index: str, width: int) -> Names:
@@ -116,11 +119,13 @@ def _of_column(alias: str, column: Column) -> ColumnNames:
         default_collation=DEFAULT_COLLATION if has_collation else "",
         python_type="float8[]" if kind.is_floats else "float8" if kind.is_single else type_name,
         vector_type=type_name if kind.is_pgvector else "float8[]",
+        native_type=quote(kind.type_schema, "vector") if kind.is_pgvector else type_name,
         to_array="::real[]" if kind.is_pgvector else "",
         members_type="text[]" if kind.is_array else "varbit",
         members_collation=DEFAULT_COLLATION if kind.is_array else "",
         is_array=str(kind.is_array).lower(),
         is_citext=str(kind.is_citext).lower(),
+        is_half=str(kind.is_half).lower(),
         is_pgvector=str(kind.is_pgvector).lower(),
         is_single=str(kind.is_single).lower(),
         length=str(int(kind.length)) if kind.length else "NULL::int",

@@ -29,7 +29,11 @@ def describe_again(connection: Connection, definition: Definition) -> Definition
     now = replace(
         definition.declaration, schema=found.schema, table=found.name, column=column, key=tuple(key)
     )
-    return describe(connection, now)
+    described = describe(connection, now)
+    value, stored_type = described.source.value, definition.source.value.type
+    if value.type == stored_type:  # keep has_halfvec, which the index's tables were made by
+        return replace(described, source=replace(described.source, value=replace(value, type=stored_type)))
+    return described
 
 
 def is_on(connection: Connection, stored: Definition, schema: str | None, table: str) -> bool:

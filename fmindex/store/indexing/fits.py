@@ -19,6 +19,9 @@ class StoredFit(NamedTuple):
     id: str
     fit: Fit
 
+    def in_memory(self) -> StoredFit:
+        return self._replace(fit=self.fit._replace(mapping=self.fit.mapping.in_memory))
+
 
 def save(connection: Connection, definition: Definition, fitting: Fitting, sample: Sequence[Sampled]) -> None:
     sql = definition.sql("index/fit.sql")
@@ -30,7 +33,7 @@ def save(connection: Connection, definition: Definition, fitting: Fitting, sampl
             shape=list(numbers.shape),
             numbers=as_text(numbers.ravel()),
         )
-    if statement := sql.slice_axes().strip():
+    if statement := sql.save_axes().strip():
         run(connection, statement)
     for number, pivot in enumerate(fitting.pivots):
         run(connection, sql.save_pivot(), number=number, part=sample[pivot].part, place=sample[pivot].place)
@@ -49,7 +52,7 @@ def load(connection: Connection, definition: Definition) -> StoredFit | None:
         row.name: binary.vector(row.numbers).astype(float).reshape(row.shape)[()] for row in rows if row.name
     }
     pivots = [decoder(connection, definition)(row.value) for row in rows if not row.name]
-    if not parameters.keys() >= {field.name for field in fields(definition.traits.mapping)}:
+    if not parameters.keys() >= {field.name for field in fields(definition.mapping)}:
         return None
-    mapping = definition.traits.mapping.from_parameters(parameters)
+    mapping = definition.mapping.from_parameters(parameters)
     return StoredFit(rows[0].id, Fit(rows[0].method, mapping, pivots))

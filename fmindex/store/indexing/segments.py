@@ -7,7 +7,7 @@ from tempfile import TemporaryFile
 import numpy as np
 from sqlalchemy import Connection
 
-from fmindex.mapping.base import Floats, Images
+from fmindex.mapping.base import BOX_AXES, Floats, Images
 from fmindex.mapping.leaves import leaf_order
 from fmindex.store import binary
 from fmindex.store.copy import copying
@@ -36,7 +36,7 @@ class SegmentWriter(ExitStack):
         self._definition = definition
         self._first_id = last_id + 1
         self._sql = definition.sql("index/segments.sql")
-        self._cube: int = run(connection, self._sql.head_type()).scalar_one()
+        self._point_type: int = run(connection, self._sql.head_type()).scalar_one()
         self._files = {table: self.enter_context(TemporaryFile()) for table in TABLES}  # noqa: SIM115
         self._keys: list[bytes] = []
         self._held: list[Images] = []
@@ -44,9 +44,10 @@ class SegmentWriter(ExitStack):
 
     def add(self, keys: list[bytes], images: Images) -> None:
         self._keys += keys
-        self._held.append(images)
+        layout = Layout.of(images, self._definition.has_half_images)
+        self._held.append(Images(*(level.astype(layout.number_type, copy=False) for level in images)))
         self._key_bytes += sum(map(len, keys))
-        if not Layout.of(images).fits_in_segment(len(self._keys), self._key_bytes):
+        if not layout.fits_in_segment(len(self._keys), self._key_bytes):
             self._finish_segment()
 
     def add_unusable(self, keys: list[bytes], may_match: bool) -> None:
@@ -75,7 +76,7 @@ class SegmentWriter(ExitStack):
         heads, full = Images.joined(self._held)
         keys, self._keys, self._held, self._key_bytes = self._keys, [], [], 0
         self.last_segment += 1
-        size = Layout.of(Images(heads, full)).leaf_rows
+        size = Layout.of(Images(heads, full), self._definition.has_half_images).leaf_rows
         order = leaf_order(heads, size)
         for start in range(0, len(order), size * 128):
             rows = order[start : start + size * 128]
@@ -85,13 +86,16 @@ class SegmentWriter(ExitStack):
         """Write rows that are in leaf order. A leaf has the id of its first image."""
         ids = binary.number_fields(self._first_id + self.images + np.arange(len(keys)), np.int64)
         points = binary.point_fields(heads)
+        starts, in_box = np.arange(0, len(keys), size), heads[:, :BOX_AXES].astype(float)
+        boxes = binary.box_fields(np.minimum.reduceat(in_box, starts), np.maximum.reduceat(in_box, starts))
         segment = binary.field(self.last_segment.to_bytes(4))
         self._files["leaf"].writelines(
-            (4).to_bytes(2)
+            (5).to_bytes(2)
             + ids[first].tobytes()
             + segment
+            + boxes[first // size].tobytes()
             + binary.array_field(binary.BIGINT, ids[first : first + size])
-            + binary.array_field(self._cube, points[first : first + size])
+            + binary.array_field(self._point_type, points[first : first + size])
             for first in range(0, len(keys), size)
         )
         rows = np.hstack([ids, ids[np.arange(len(keys)) // size * size], binary.point_fields(full)])

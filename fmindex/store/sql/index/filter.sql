@@ -3,12 +3,19 @@
 {% import "index/plugins.sql" as plugins with context %}
 {% import "index/pieces.sql" as pieces with context %}
 {% set image_distance = plugins.image_distance %}
+{% set box_distance = plugins.box_distance %}
 
-{% set leaves_for_seeds %}(SELECT least(30, 4 + sqrt(f.rows) / 9)::int FROM fmindex.fit f WHERE f.name = {{ ix.name }}){% endset %}
+{# Seeds are the best images of the best heads in the nearest leaves. Wide heads are so good a guide that fewer will do. #}
+{% set leaves_for_seeds = "30" if metric.is_custom else "least(30, 4 + sqrt(all_rows) / 9)::int" %}
+{% set heads_for_seeds = "wanted + least(120 + 2 * wanted, 160 + wanted / 4)" %}
+{% if ix.has_half_images %}
+    {% set leaves_for_seeds = "least(120, 4 + sqrt(all_rows) * (cardinality(head::real[]) / 280.0) ^ 2)::int" %}
+    {% set heads_for_seeds = "wanted + least(wanted, 40 + wanted / 4)" %}
+{% endif %}
 
 {% macro near_leaves() -%}
 {{ ix.qualified("leaves") }} l
-    WHERE fmindex.box_overlaps(l.box, centre, reach) AND {{ image_distance }}(l.box, centre) <= reach
+    WHERE fmindex.box_overlaps(l.box, centre, reach) AND {{ box_distance }}(l.box, centre) <= reach
 {%- endmacro %}
 
 {% macro near_heads() -%}
@@ -28,32 +35,35 @@ FROM (
 
 {# What the filter would cost, in rows refined, by one row from each of some leaves. A lone hit may be chance. #}
 {% macro forecast() -%}
-SELECT (SELECT f.rows FROM fmindex.fit f WHERE f.name = {{ ix.name }}) * (
-    0.05 * count(*) FILTER (WHERE s.stage > 0) + 0.3 * greatest(count(*) FILTER (WHERE s.stage > 1) - 1, 0)
+SELECT all_rows * (
+    {{ plugins.head_cost("head") }} * count(*) FILTER (WHERE s.stage > 0) + 0.3 * greatest(count(*) FILTER (WHERE s.stage > 1) - 1, 0)
     + greatest(count(*) FILTER (WHERE s.stage > 2) - 1, 0)
 ) / greatest(count(*), 1) FROM (
     SELECT DISTINCT ON (l.id) CASE
-        WHEN {{ image_distance }}(l.box, centre) > reach THEN 0
+        WHEN {{ box_distance }}(l.box, centre) > reach THEN 0
         WHEN NOT ({{ plugins.inside("l.heads[1]", "head") }}) THEN 1
         WHEN EXISTS (SELECT FROM {{ ix.qualified("image") }} i WHERE i.id = l.ids[1] AND NOT ({{ plugins.inside("i.image", "image") }})) THEN 2
         ELSE 3
     END AS stage
-    FROM (SELECT min(l.id), max(l.id) FROM {{ ix.qualified("leaves") }} l) e (first, last), generate_series(1, 24) n,
-    LATERAL (SELECT * FROM {{ ix.qualified("leaves") }} l WHERE l.id >= e.first + (e.last - e.first) * n / 25 ORDER BY l.id LIMIT 1) l
+    FROM (SELECT min(l.id), max(l.id) FROM {{ ix.qualified("leaf") }} l) e (first, last), generate_series(1, 24) n,
+    LATERAL (SELECT * FROM {{ ix.qualified("leaf") }} l WHERE l.id >= e.first + (e.last - e.first) * n / 25 ORDER BY l.id LIMIT 1) l
 ) s
 {%- endmacro %}
 
 {% macro start(name, arguments, results, purpose) %}
 CREATE OR REPLACE FUNCTION {{ ix.qualified(name) }}(
-    head fmindex.cube, image fmindex.cube, {{ arguments }}{{ plugins.piece_arguments("query " ~ plugins.metric_sql.query_type | default(""), "radius float8") }}, {{ results }}
+    head {{ plugins.point_type }}, image {{ plugins.point_type }}, {{ arguments }}{{ plugins.piece_arguments("query " ~ plugins.metric_sql.query_type | default(""), "radius float8") }}, {{ results }}
 )
 STABLE STRICT LANGUAGE plpgsql {{ p.settings() }} SET enable_seqscan = off AS $body$
 #variable_conflict use_variable
 -- {{ purpose }}
 -- cube gives the planner no selectivity, so enable_seqscan chooses the GiST index for it.
 DECLARE
-    centre fmindex.cube := fmindex.box_axes(head);
-    size float8 := {{ image_distance }}(head, fmindex.zero());
+    centre fmindex.cube := {{ plugins.box_axes("head") }};
+    {% if plugins.mapping_sql.also is defined %}
+    size float8 := {{ plugins.length_of("head") }};
+    {% endif %}
+    all_rows bigint := (SELECT f.rows FROM fmindex.fit f WHERE f.name = {{ ix.name }});
     ids bigint[];
     serves boolean;
 BEGIN
@@ -82,13 +92,20 @@ BEGIN
     {% endif %}
     IF explaining THEN leaves := (SELECT count(*) FROM {{ near_leaves() }}); END IF;
     {% if metric.has_cheap_scan %}
+    -- Where even testing all heads is cheap, just try, and stop if many pass. That mostly spares the forecast.
+    IF all_rows * {{ plugins.head_cost("head") }} < budget / 3 THEN
+        ids := ARRAY({{ near_heads() }} LIMIT budget / 8 + 1);
+        IF cardinality(ids) > budget / 8 THEN ids := NULL; END IF;
+    END IF;
     -- A forecast from a few rows shows whether a scan would be quicker.
-    IF ({{ forecast() }}) > budget THEN
-        images := budget + 1;
-        RETURN;
+    IF ids IS NULL THEN
+        IF ({{ forecast() }}) > budget THEN
+            images := budget + 1;
+            RETURN;
+        END IF;
     END IF;
     {% endif %}
-    ids := ARRAY({{ near_heads() }} LIMIT 3 * budget + 1);
+    IF ids IS NULL THEN ids := ARRAY({{ near_heads() }} LIMIT 3 * budget + 1); END IF;
     heads := cardinality(ids);
     IF heads > 3 * budget THEN
         images := heads;
@@ -110,9 +127,9 @@ END $body$;
         SELECT h.id FROM (
             SELECT unnest(n.ids) AS id, unnest(n.heads) AS head FROM (
                 SELECT l.ids, l.heads FROM {{ ix.qualified("leaves") }} l
-                ORDER BY {{ image_distance }}(l.box, centre) LIMIT wanted / 20 + {{ 30 if metric.is_custom else leaves_for_seeds }}
+                ORDER BY {{ box_distance }}(l.box, centre) LIMIT wanted / 20 + {{ leaves_for_seeds }}
             ) n
-        ) h ORDER BY {{ image_distance }}(h.head, head) LIMIT wanted + least(120 + 2 * wanted, 160 + wanted / 4)
+        ) h ORDER BY {{ image_distance }}(h.head, head) LIMIT {{ heads_for_seeds }}
     ) END;
     SELECT count(*), {{ p.aggregated_keys("n.") }} INTO found_rows, {{ p.keys() }} FROM (
         SELECT {{ p.keys("i.") }} FROM unnest(ids) WITH ORDINALITY h (id, place)

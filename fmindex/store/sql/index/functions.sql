@@ -2,6 +2,8 @@
 {% import "index/filter.sql" as filter with context %}
 {% import "index/cache.sql" as cache with context %}
 {% import "index/candidates.sql" as candidates with context %}
+{% import "index/plugins.sql" as plugins with context %}
+{{ plugins.mapping_sql.functions() if plugins.mapping_sql.functions is defined }}
 {% include "index/log.sql" %}
 {% include "index/state.sql" %}
 {% include "index/wire.sql" %}

@@ -59,7 +59,7 @@ LATERAL (
 {% endif %}
 ) bound,
 {{ ix.qualified("filter") }}(
-    CASE WHEN bound.is_known THEN probe.head END, probe.image, {{ plugins.reach("bound.radius", "probe.head", "probe.terms") }},
+    CASE WHEN bound.is_known THEN probe.head END, probe.image, {{ plugins.reach("bound.radius", "probe.head", "probe.size", "probe.terms") }},
     asked.budget, explaining{{ plugins.piece_arguments("asked.query", "bound.radius") }}
 ) near
 {% endmacro %}

@@ -21,15 +21,17 @@
     "equals": "'OPERATOR(' || " ~ quoted("t.equals_schema") ~ " || '.=)'",
     "collate": "' COLLATE ' || " ~ quoted("t.collation_schema") ~ " || '.' || " ~ quoted("t.collation_name"),
     "default_collation": "CASE WHEN t.collation_name IS NOT NULL THEN ' COLLATE \"default\"' END",
-    "python_type": "CASE WHEN t.type_name IN ('vector', '_float4', '_float8') THEN 'float8[]' WHEN t.type_name = 'float4' THEN 'float8' ELSE full_name.type END",
-    "vector_type": "CASE t.type_name WHEN 'vector' THEN full_name.type ELSE 'float8[]' END",
-    "to_array": "CASE t.type_name WHEN 'vector' THEN '::real[]' END",
+    "python_type": "CASE WHEN t.type_name IN ('vector', 'halfvec', '_float4', '_float8') THEN 'float8[]' WHEN t.type_name = 'float4' THEN 'float8' ELSE full_name.type END",
+    "vector_type": "CASE WHEN t.type_name IN ('vector', 'halfvec') THEN full_name.type ELSE 'float8[]' END",
+    "native_type": "CASE t.type_name WHEN 'halfvec' THEN " ~ quoted("t.type_schema") ~ " || '.vector' ELSE full_name.type END",
+    "to_array": "CASE WHEN t.type_name IN ('vector', 'halfvec') THEN '::real[]' END",
     "members_type": "CASE WHEN t.is_array THEN 'text[]' ELSE 'varbit' END",
     "members_collation": "CASE WHEN t.is_array THEN ' COLLATE \"default\"' END",
     "is_array": "t.is_array::text",
     "is_citext": "(t.type_name = 'citext')::text",
-    "is_pgvector": "(t.type_name = 'vector')::text",
-    "is_single": "(t.type_name IN ('vector', '_float4', 'float4'))::text",
+    "is_half": "(t.type_name = 'halfvec')::text",
+    "is_pgvector": "(t.type_name IN ('vector', 'halfvec'))::text",
+    "is_single": "(t.type_name IN ('vector', 'halfvec', '_float4', 'float4'))::text",
     "length": "coalesce(t.length::text, 'NULL::int')",
 } %}
 
@@ -41,8 +43,8 @@
 {{ catalog.follow_table(ix.name) }};
 {% endmacro %}
 
-{# `pattern` is `statements` for format(). Its arguments are the table, and then the `fields` of each column. #}
-{% macro create(declared, pattern, fields) %}
+{# `in_cubes` and any `in_halves` are `statements` for format(). Their arguments are the table, and then the `fields` of each column. #}
+{% macro create(declared, in_cubes, in_halves, fields) %}
 DO $create$
 DECLARE
     described record;
@@ -78,6 +80,13 @@ FOR own IN
 LOOP
     arguments := arguments || own.fields;
 END LOOP;
-EXECUTE format($statements${{ pattern }}$statements$, VARIADIC arguments);
+{% if in_halves %}
+IF (described.column_types -> 0 ->> 'has_halfvec')::boolean
+   AND ((described.column_types -> 0 ->> 'length')::int < {{ shortest_in_halves }}) IS NOT TRUE THEN
+    EXECUTE format($statements${{ in_halves }}$statements$, VARIADIC arguments);
+    RETURN;
+END IF;
+{% endif %}
+EXECUTE format($statements${{ in_cubes }}$statements$, VARIADIC arguments);
 END $create$
 {% endmacro %}

@@ -48,16 +48,16 @@ BEGIN
     END IF;
     {% endif %}
     FOR leaf IN SELECT l.box, l.ids, l.heads FROM {{ ix.qualified("leaves") }} l LOOP
-        SELECT max({{ plugins.reach("radius", "h.head", "terms") }}), array_agg(fmindex.box_axes(h.head)) INTO reach, centres
+        SELECT max({{ plugins.reach("radius", "h.head", plugins.length_of("h.head"), "terms") }}), array_agg({{ plugins.box_axes("h.head") }}) INTO reach, centres
         FROM (SELECT unnest(leaf.heads) AS head) h;
         -- Leaf against leaf, then row against leaf, and then head against head.
         SELECT array_agg(n.id), array_agg(n.other_id) INTO lefts, rights FROM (
-            SELECT c.id, c.head, {{ image_distance }}(c.head, fmindex.zero()) AS size, unnest(c.ids) AS other_id, unnest(c.heads) AS other_head
+            SELECT c.id, c.head, {{ plugins.length_of("c.head") }} AS size, unnest(c.ids) AS other_id, unnest(c.heads) AS other_head
             FROM (
                 SELECT unnest(leaf.ids) AS id, unnest(leaf.heads) AS head, unnest(centres) AS centre, l.box, l.ids, l.heads
                 FROM {{ ix.qualified("leaves") }} l
-                WHERE fmindex.box_overlaps(l.box, leaf.box, reach) AND {{ image_distance }}(l.box, leaf.box) <= reach AND l.ids[1] >= leaf.ids[1]
-            ) c WHERE {{ image_distance }}(c.box, c.centre) <= reach
+                WHERE fmindex.box_overlaps(l.box, leaf.box, reach) AND {{ plugins.box_distance }}(l.box, leaf.box) <= reach AND l.ids[1] >= leaf.ids[1]
+            ) c WHERE {{ plugins.box_distance }}(c.box, c.centre) <= reach
         ) n WHERE {{ plugins.inside("n.other_head", "n.head") }} AND n.id < n.other_id;
         CONTINUE WHEN lefts IS NULL;
         RETURN QUERY SELECT {{ both_keys("a.", "b.") }} FROM unnest(lefts, rights) n (id, other_id)

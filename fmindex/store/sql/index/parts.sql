@@ -66,6 +66,13 @@
     EXISTS (SELECT FROM {{ ix.qualified("pending") }} l WHERE {{ same_key("l.", prefix) }})
 {%- endmacro %}
 
+{# A setting of the transaction counts the rows that the running statement has written but not yet logged. #}
+{% macro unlogged_setting(log=ix.regclass("pending")) %}concat('fmindex.unlogged_', {{ log }}::oid){% endmacro %}
+
+{% macro unlogged_rows(log=ix.regclass("pending")) -%}
+    coalesce(nullif(current_setting({{ unlogged_setting(log) }}, true), ''), '0')::bigint
+{%- endmacro %}
+
 {% macro has_key(prefix) %}num_nulls({{ keys(prefix) }}) = 0{% endmacro %}
 
 {# The columns of the user's table, whose alias is t. Domains give way to their base types. #}

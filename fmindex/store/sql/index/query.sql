@@ -59,13 +59,15 @@ BEGIN
 END $body$;
 
 CREATE OR REPLACE FUNCTION {{ ix.qualified("probe") }}(
-    query {{ metric_sql.query_type }}, OUT head fmindex.cube, OUT image fmindex.cube, OUT terms float8[]
+    query {{ metric_sql.query_type }}, OUT head {{ plugins.point_type }}, OUT image {{ plugins.point_type }},
+    OUT size float8, OUT terms float8[]
 ) STABLE STRICT LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
--- Maps a query. `terms` are for working out its reach. A query that is far from all rows has no image.
+-- Maps a query. `size`, which is its head's length, and `terms` give its reach. A query that is far from all rows has no image.
 DECLARE
     {{ mapping_sql.declare() }}
 BEGIN
     SELECT o.numbers INTO terms FROM {{ ix.qualified("parameter") }} o WHERE o.name = 'terms';
     {{ mapping_sql.probe(metric_sql.point) }}
+    IF size IS NULL THEN size := {{ plugins.length_of("head") }}; END IF;
 END $body$;

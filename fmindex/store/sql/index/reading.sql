@@ -51,11 +51,11 @@ SELECT {% for key in range_keys %}fmindex.exact_text(s.{{ key.alias }}){{ ", " i
 
 {% macro has_null_keys() %}SELECT EXISTS (SELECT FROM {{ p.source() }} s WHERE NOT {{ p.has_key("s.") }}){% endmacro %}
 
-{% macro cubes(head, image) %}fmindex.cube_list({{ head }}, {{ image }}){% endmacro %}
+{% macro head_and_image(head, image) %}CASE WHEN {{ image }} IS NULL THEN ARRAY[{{ head }}] ELSE ARRAY[{{ head }}, {{ image }}] END{% endmacro %}
 
 {% macro images(segments) %}
 COPY (
-    SELECT {{ cubes("h.head", "i.image") }}, {{ p.keys("i.") }} FROM (
+    SELECT {{ head_and_image("h.head", "i.image") }}, {{ p.keys("i.") }} FROM (
         SELECT unnest(l.ids) AS id, unnest(l.heads) AS head FROM {{ ix.qualified("leaf") }} l WHERE l.segment IN ({{ segments | join(", ") }})
     ) h JOIN {{ ix.qualified("image") }} i USING (id)
 ) TO STDOUT (FORMAT binary)
@@ -69,7 +69,7 @@ COPY (
         num_nonnulls(l.k1) = 1 OR NOT {{ p.has_key("s.") }} AND EXISTS (SELECT FROM {{ ix.qualified("pending") }} n WHERE NOT {{ p.has_key("n.") }}),
         num_nonnulls(u.k1) = 1
     )::text, 'UTF8'), ARRAY(
-        SELECT unnest({{ cubes("f.heads[array_position(f.ids, i.id)]", "i.image") }})
+        SELECT unnest({{ head_and_image("f.heads[array_position(f.ids, i.id)]", "i.image") }})
         FROM {{ ix.qualified("image") }} i JOIN {{ ix.qualified("leaf") }} f ON f.id = i.leaf WHERE {{ p.same_key("i.", "s.") }}
     )
     FROM {{ p.source() }} s

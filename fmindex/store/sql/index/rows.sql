@@ -18,7 +18,7 @@ SELECT s.label, {{ p.keys_for_python("s.") }} FROM (SELECT t.{{ column | name }}
 
 {# The image of the row s, unless its key has several. #}
 {% set stored_image %}(
-    SELECT (array_agg(array_send({{ reading.cubes("f.heads[array_position(f.ids, i.id)]", "i.image") }})))[1]
+    SELECT (array_agg(array_send({{ reading.head_and_image("f.heads[array_position(f.ids, i.id)]", "i.image") }})))[1]
     FROM {{ ix.qualified("image") }} i JOIN {{ ix.qualified("leaf") }} f ON f.id = i.leaf WHERE {{ p.same_key("i.", "s.") }}
     HAVING count(*) = 1
 ){% endset %}

@@ -16,7 +16,7 @@ DELETE FROM {{ ix.qualified("image") }} i WHERE i.id IN (SELECT unnest(g.ids) FR
 {% endmacro %}
 
 {% macro written_columns(table) -%}
-    {{ {"leaf": "id, segment, ids, heads", "image": "id, leaf, image, " ~ p.keys(), "unusable": "may_match, " ~ p.keys()}[table] }}
+    {{ {"leaf": "id, segment, box, ids, heads", "image": "id, leaf, image, " ~ p.keys(), "unusable": "may_match, " ~ p.keys()}[table] }}
 {%- endmacro %}
 
 {% macro copy_into(table) %}
@@ -24,7 +24,8 @@ COPY {{ ix.qualified(table) }} ({{ written_columns(table) }}) FROM STDIN (FORMAT
 {% endmacro %}
 
 {% macro head_type() %}
-SELECT typbasetype::bigint FROM pg_type WHERE oid = 'fmindex.cube'::regtype
+SELECT coalesce(nullif(t.typbasetype, 0), t.oid)::bigint FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
+WHERE a.attrelid = {{ ix.regclass("image") }} AND a.attname = 'image'
 {% endmacro %}
 
 {# Take out what the index holds on pending rows. A leaf's box shrinks with it. #}
@@ -43,8 +44,9 @@ WITH gone AS (
 ), emptied AS (
     DELETE FROM {{ ix.qualified("leaf") }} l USING by_leaf g WHERE l.id = g.leaf AND l.ids <@ g.ids
 ), thinned AS (
-    UPDATE {{ ix.qualified("leaf") }} l SET (ids, heads) = (
-        SELECT array_agg(h.id), array_agg(h.head) FROM unnest(l.ids, l.heads) h (id, head) WHERE h.id <> ALL (g.ids)
+    UPDATE {{ ix.qualified("leaf") }} l SET (box, ids, heads) = (
+        SELECT fmindex.cube_union({{ plugins.box_axes("h.head") }}), array_agg(h.id), array_agg(h.head)
+        FROM unnest(l.ids, l.heads) h (id, head) WHERE h.id <> ALL (g.ids)
     ) FROM by_leaf g WHERE l.id = g.leaf AND NOT l.ids <@ g.ids
 )
 SELECT (SELECT count(*) FROM gone) + count(*) AS rows, count(*) FILTER (WHERE NOT may_match OR {{ metric.is_custom }}) AS unusable

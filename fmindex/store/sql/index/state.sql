@@ -48,7 +48,7 @@ BEGIN
         WHEN exact THEN 'the geometry "none" gives no bound to filter by'
         {% endif %}
         WHEN inspected.scan_reason IS NOT NULL THEN inspected.scan_reason
-        WHEN {{ ix.unlogged_rows }} > 0 THEN 'the running statement has written rows that are logged only at its end'
+        WHEN {{ p.unlogged_rows() }} > 0 THEN 'the running statement has written rows that are logged only at its end'
     END;
     {% if plugins.metric_sql.has_changed is defined %}
     IF scan_reason IS NULL AND {{ plugins.metric_sql.has_changed() }} THEN

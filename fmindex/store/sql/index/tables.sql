@@ -28,16 +28,16 @@ ALTER TABLE {{ ix.qualified("pending") }} {% for alias in key_aliases %}ALTER {{
 CREATE TABLE {{ ix.qualified("leaf") }} (
     id bigint CONSTRAINT {{ ix.local("leaf id") }} PRIMARY KEY,
     segment int,
-    box fmindex.cube GENERATED ALWAYS AS (fmindex.bounding_box(heads)) STORED,
+    box fmindex.cube,
     ids bigint[],
-    heads fmindex.cubes
+    heads {{ plugins.points_type }}
 );
 CREATE INDEX {{ ix.local("leaf box") }} ON {{ ix.qualified("leaf") }} USING gist (box);
 ALTER TABLE {{ ix.qualified("leaf") }} ALTER ids SET STORAGE PLAIN, ALTER heads SET STORAGE PLAIN;
 {{ without_statistics("leaf", ["box", "ids", "heads"]) }}
 
 -- `image` is NULL where the head says it all.
-CREATE TABLE {{ ix.qualified("image") }} (id bigint, leaf bigint, image fmindex.cube, {{ key_columns }});
+CREATE TABLE {{ ix.qualified("image") }} (id bigint, leaf bigint, image {{ plugins.point_type }}, {{ key_columns }});
 CREATE INDEX {{ ix.local("image id") }} ON {{ ix.qualified("image") }} (id);
 CREATE INDEX {{ ix.local("image keys") }} ON {{ ix.qualified("image") }} ({{ p.keys() }});
 {{ without_statistics("image", ["image"]) }}
@@ -62,7 +62,7 @@ CREATE UNIQUE INDEX {{ ix.local("parameter id") }} ON {{ ix.qualified("parameter
 {{ without_statistics("parameter", ["numbers"]) }}
 {% if plugins.has_axes %}
 -- The fit's axes again, in the form that SQL can multiply.
-CREATE TABLE {{ ix.qualified("axis") }} (number int, part int, slice fmindex.cube);
+CREATE TABLE {{ ix.qualified("axis") }} (number int, part int, slice {{ plugins.axis_type }}) WITH (toast_tuple_target = 8160);
 CREATE UNIQUE INDEX {{ ix.local("axis id") }} ON {{ ix.qualified("axis") }} (number, part);
 {{ without_statistics("axis", ["slice"]) }}
 {% endif %}

@@ -1,3 +1,5 @@
+{% import "index/parts.sql" as p with context %}
+
 {# The tables that need the triggers, and those that have them but should not. Partitions get them from their parent. #}
 {% macro watched() %}
 WITH root AS (SELECT t.typrelid AS id FROM pg_type t WHERE t.oid = pg_typeof(NULL::{{ ix.table }})),
@@ -31,11 +33,12 @@ DECLARE
     -- The WHEN clause runs as each row is written, but the function only at the end of the statement. In between, the row
     -- is counted as unlogged, so that a search from inside that statement scans. The clause names the log, so whoever
     -- drops the log drops the triggers too, and no write fails.
-    count_row constant text := $sql$set_config({{ ix.unlogged_setting }}, ({{ ix.unlogged_rows }} + 1)::text, true) IS NOT NULL$sql$;
+    count_row constant text := $sql$set_config({{ p.unlogged_setting() }}, ({{ p.unlogged_rows() }} + 1)::text, true) IS NOT NULL$sql$;
 BEGIN
     FOR part IN {{ watched() }} LOOP
         CONTINUE WHEN part.belongs AND part.inherits_triggers;
-        SELECT part.root || ', ' || string_agg(a.attnum::text, ', ' ORDER BY array_position({{ key_names }}, a.attname)) INTO arguments
+        SELECT concat_ws(', ', {{ ix.regclass("pending") }}::oid, part.root,
+                         string_agg(a.attnum::text, ', ' ORDER BY array_position({{ key_names }}, a.attname))) INTO arguments
         FROM pg_attribute a WHERE a.attrelid = part.root AND a.attname = ANY ({{ key_names }});
         -- Record images compare for every type, and tell apart values that are merely equal. A virtual column is never
         -- computed here, as that may fail, but it is named, so that PostgreSQL keeps it from being dropped or retyped.

@@ -5,7 +5,7 @@
 {% endmacro %}
 DO $body$ BEGIN
 {% if metric.reads == "vector" %}
-    IF {{ ix.value.is_pgvector }} THEN {{ define(ix.value.type_schema ~ ".vector_send(v)") }}
+    IF {{ ix.value.is_pgvector }} THEN {{ define(ix.value.type_schema ~ ".vector_send(v::" ~ ix.value.native_type ~ ")") }}
     ELSIF {{ ix.value.is_single }} THEN {{ define("array_send(v)") }}
     ELSE {{ define("array_send(v::float8[])") }} END IF;
 {% elif metric.reads in ("bits", "sets") %}

@@ -2,6 +2,7 @@
 {% import "mappings/parameters.sql" as parameter with context %}
 {% set has_axes = true %}
 {% import "mappings/projection.sql" as projection with context %}
+{% set axes = projection.axes %}
 {% set one_sided = true %}
 {% set ordinary, remote, lift = products.ORDINARY, products.REMOTE, products.LIFT %}
 
@@ -17,7 +18,7 @@
     direction := fmindex.slices(fmindex.direction({{ point }}));
     {{ projection.project() }}
     image := fmindex.as_cube({{ parameter.with_height("coordinates", "length * length", remote * lift) }});
-    head := fmindex.as_cube({{ parameter.with_height("coordinates[1:" ~ (box_axes - 1) ~ "]", "length * length", remote * lift) }});
+    head := fmindex.as_cube({{ parameter.with_height("coordinates[1:" ~ (box_width - 1) ~ "]", "length * length", remote * lift) }});
     terms := ARRAY[size * terms[1], size * terms[3] * (2 * {{ ordinary }} * terms[1] + terms[3] * coalesce(fmindex.length(origin), 0))
                                     - fmindex.inner_product_distance(origin, {{ point }})];
 {% endmacro %}

@@ -2,6 +2,14 @@
 {% import "mappings/parameters.sql" as parameter with context %}
 {% set has_axes = true %}
 
+{# The axes, in cubes of 100 numbers. #}
+{% macro axes() %}
+SELECT number, s.part, s.slice
+FROM (SELECT shape, numbers || '{}'::float8[] AS numbers FROM {{ ix.qualified("parameter") }} WHERE name = 'axes' OFFSET 0) o,
+     generate_series(1, o.shape[1]) number,
+     unnest(fmindex.slices(o.numbers[(number - 1) * o.shape[2] + 1:number * o.shape[2]])) WITH ORDINALITY s (slice, part)
+{% endmacro %}
+
 {% macro declare() %}
     centred float8[]; coordinates float8[]; length float8; direction fmindex.cubes;
 {% endmacro %}

@@ -20,10 +20,10 @@
 {% macro functions() %}
 {# pgvector's cosine is sound where |v| is moderate. Elsewhere it gives 0, 1, 2 or NaN, or is too small by √2 at most,
    when squares round up to the least float32. So most rows need no second look. #}
-{% set distance = ix.value.type_schema ~ ".cosine_distance(v, native)" %}
+{% set distance = ix.value.type_schema ~ ".cosine_distance(" ~ vector.as_native ~ ", native)" %}
 {% set native -%}
     CASE WHEN most < 0.99 AND nullif(nullif(nullif({{ distance }}, 1), 2), 'NaN') > (most + 0.5) / 1.5 THEN 3
-         WHEN width_bucket({{ ix.value.type_schema }}.vector_norm(v), 1e-12, 1e12, 1) = 1 THEN {{ distance }} END
+         WHEN width_bucket({{ ix.value.type_schema }}.vector_norm({{ vector.as_native }}), 1e-12, 1e12, 1) = 1 THEN {{ distance }} END
 {%- endset %}
 {{ vector.functions("fmindex.cosine_distance", native, "fmindex.cosine_estimate(v, query, slices, size, most)") }}
 {% endmacro %}

@@ -20,7 +20,7 @@
 
 {% macro functions() %}
 {% set native -%}
-    CASE WHEN {{ ix.value.type_schema }}.vector_norm(v) <= size THEN -{{ ix.value.type_schema }}.inner_product(v, native) END
+    CASE WHEN {{ ix.value.type_schema }}.vector_norm({{ vector.as_native }}) <= size THEN -{{ ix.value.type_schema }}.inner_product({{ vector.as_native }}, native) END
 {%- endset %}
 {{ vector.functions("fmindex.inner_product_distance", native, "fmindex.inner_product_estimate(v, query, slices, size, most)") }}
 {% endmacro %}

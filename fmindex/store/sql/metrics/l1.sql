@@ -12,7 +12,7 @@
 {% macro functions() %}
 {{ vector.functions(
     "fmindex.l1_distance",
-    "nullif(" ~ ix.value.type_schema ~ ".l1_distance(v, native), 'Infinity')",
+    "nullif(" ~ ix.value.type_schema ~ ".l1_distance(" ~ vector.as_native ~ ", native), 'Infinity')",
     "fmindex.l1_estimate(v, query, slices, most)",
 ) }}
 {% endmacro %}

@@ -17,7 +17,7 @@
 {% macro functions() %}
 {{ vector.functions(
     "fmindex.l2_distance",
-    "nullif(" ~ ix.value.type_schema ~ ".l2_distance(v, native), 'Infinity')",
+    "nullif(" ~ ix.value.type_schema ~ ".l2_distance(" ~ vector.as_native ~ ", native), 'Infinity')",
     "fmindex.l2_estimate(v, query, slices, most)",
 ) }}
 {% endmacro %}

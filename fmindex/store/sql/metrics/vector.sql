@@ -3,8 +3,11 @@
 {% set query_type = "float8[]" %}
 {% set read = "query := sent::float8[];" %}
 {% set public_type = ix.value.vector_type %}
-{# The query in the type of the column, the query in cubes, and its length. #}
-{% set prepared = [("native", ix.value.type), ("slices", "fmindex.cubes"), ("size", "float8")] %}
+{# The query as pgvector's vector, the query in cubes, and its length. #}
+{% set prepared = [("native", ix.value.native_type), ("slices", "fmindex.cubes"), ("size", "float8")] %}
+
+{# A row, in the type of `native`. #}
+{% set as_native = "v::" ~ ix.value.native_type %}
 
 {% macro as_array(value) %}{{ value }}{{ ix.value.to_array }}{% endmacro %}
 
@@ -34,6 +37,17 @@
         END;
         EXIT checks WHEN problem IS NOT NULL;
     END IF;
+    IF {{ ix.value.is_half }} THEN
+        DECLARE
+            as_column {{ ix.qualified("pivot") }}.value%TYPE;
+        BEGIN
+            as_column := query;
+            query := as_column::real[];
+        EXCEPTION WHEN numeric_value_out_of_range THEN
+            problem := 'The query holds a number too large for the column: replace it.';
+        END;
+        EXIT checks WHEN problem IS NOT NULL;
+    END IF;
 {% endmacro %}
 
 {% macro prepare() %}
@@ -47,7 +61,7 @@
 {% macro functions(exact, native, in_cubes) %}
 {% set start = "(v " ~ ix.value.type ~ ", query float8[], most float8" %}
 {% set estimate -%}
-CREATE OR REPLACE FUNCTION {{ ix.qualified("estimate") }}{{ start }}, native {{ ix.value.type }}, slices fmindex.cubes, size float8)
+CREATE OR REPLACE FUNCTION {{ ix.qualified("estimate") }}{{ start }}, native {{ ix.value.native_type }}, slices fmindex.cubes, size float8)
 RETURNS float8 IMMUTABLE PARALLEL SAFE
 {%- endset %}
 CREATE OR REPLACE FUNCTION {{ ix.qualified("distance") }}{{ start }}) RETURNS float8 IMMUTABLE PARALLEL SAFE

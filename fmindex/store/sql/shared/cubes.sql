@@ -29,22 +29,15 @@ RETURN box && cube_enlarge(centre, reach, 0);
 
 {# The part of a head that goes into GiST. #}
 CREATE OR REPLACE FUNCTION fmindex.box_axes(head cube) RETURNS cube {{ pure }}
-RETURN cube_subset(head, (ARRAY[{{ range(1, box_axes + 1) | join(", ") }}])[1:cube_dim(head)]);
+RETURN cube_subset(head, (ARRAY[{{ range(1, box_width + 1) | join(", ") }}])[1:cube_dim(head)]);
 
 CREATE OR REPLACE AGGREGATE fmindex.cube_union(cube) (
     SFUNC = cube_union, STYPE = cube
 );
 
-CREATE OR REPLACE FUNCTION fmindex.bounding_box(heads cube[]) RETURNS cube {{ pure }}
-RETURN (SELECT fmindex.box_axes(fmindex.cube_union(u.head)) FROM (SELECT pg_catalog.unnest(heads) AS head) u);
-
 {# A vector of any length, in cubes of 100 numbers. #}
 CREATE OR REPLACE FUNCTION fmindex.slices(numbers float8[]) RETURNS cube[] {{ pure }}
 RETURN ARRAY(SELECT fmindex.as_cube(numbers[i:i + 99]) FROM pg_catalog.generate_series(1, pg_catalog.cardinality(numbers), 100) i);
-
-{# A head, and then its image if it has one. #}
-CREATE OR REPLACE FUNCTION fmindex.cube_list(head cube, image cube) RETURNS cube[] {{ pure }}
-RETURN CASE WHEN image IS NULL THEN ARRAY[head] ELSE ARRAY[head, image] END;
 {% endcall %}
 
 {# The twin of Mapping.reach. `terms` are the unit and the polynomial, and `length` is that of the query's head. #}

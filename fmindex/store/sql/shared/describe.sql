@@ -1,7 +1,7 @@
 {# A table as the catalog would hold it, or why it cannot be indexed. These keep the caller's search_path. #}
 {% set bits = "int8, bit, varbit, bytea, text, varchar, bpchar" %}
 {% set readable = [
-    ("vector", "_float4, _float8, vector, _int2, _int4, _int8", "real[], double precision[], an integer array or vector"),
+    ("vector", "_float4, _float8, vector, halfvec, _int2, _int4, _int8", "real[], double precision[], an integer array, vector or halfvec"),
     ("text", "text, varchar, bpchar, citext, name", "text"),
     ("bits", bits, "bigint, bit, bytea or hex text"),
     ("sets", bits ~ ", _int2, _int4, _int8, _text, _varchar, _uuid", "bigint, bit, bytea, hex text, or an array of integers, text or uuid"),
@@ -29,7 +29,9 @@ BEGIN ATOMIC
     SELECT a.attname::text, a.attnum, jsonb_build_object(
         'type_schema', n.nspname, 'type_name', t.typname, 'is_array', t.typcategory = 'A', 'is_domain', t.oid <> a.atttypid,
         'shown_as', CASE WHEN n.nspname = 'pg_catalog' THEN format_type(t.oid, NULL) ELSE t.typname::text END,
-        'length', CASE WHEN t.typname = 'vector' AND d.modifier > 0 THEN d.modifier END,
+        'length', CASE WHEN t.typname IN ('vector', 'halfvec') AND d.modifier > 0 THEN d.modifier END,
+        'has_halfvec', t.typname IN ('vector', 'halfvec')
+            AND EXISTS (SELECT FROM pg_type h WHERE h.typname = 'halfvec' AND h.typnamespace = n.oid),
         'equals_schema', CASE WHEN EXISTS (
             SELECT FROM pg_operator o
             WHERE o.oprname = '=' AND o.oprleft = t.oid AND o.oprright = t.oid AND o.oprnamespace = n.oid
