@@ -260,3 +260,12 @@ def test_a_job_that_dies_changes_nothing(db, stage):
         index.reindex(db.engine, full=True, progress=die)
     assert (stored_rows(db), db.status().pending) == (before, 1)
     assert index.reindex(db.engine).rows == 1
+
+
+def test_a_log_that_is_long_from_a_few_hot_rows_makes_searches_scan_until_the_next_reindex(db):
+    db.items(grid_points(400))
+    index = db.index()
+    for writes, reason in ((20, None), (20_000, "too many writes are pending: run fmindex reindex")):
+        db.sql(f"INSERT INTO fmindex.ix$pending SELECT n % 20 FROM generate_series(1, {writes}) n")
+        assert index.explain(db.engine, [1, 2, 3, 4], k=10)[::3] == (db.scan([1, 2, 3, 4]), reason)
+    assert (index.reindex(db.engine).rows, db.status().scanning) == (20, False)

@@ -14,6 +14,8 @@ DECLARE
     has_null_keys boolean;
     inspected record;
     row_cost float8;
+    entries bigint;
+    most_entries bigint;
     {% for key in ix.keys %}
     unwatched_{{ key.alias }} {{ key.alias }}%TYPE;
     {% endfor %}
@@ -78,6 +80,17 @@ BEGIN
             RETURN;
         END;
     END IF;
+    -- Rows that are written again and again can make the log longer to read than the table. An entry takes about 0.1.
+    most_entries := least(1000 + 3 * scan_time, 1e15);
+    entries := (SELECT count(*) FROM (SELECT FROM {{ ix.qualified("pending") }} LIMIT most_entries + 1) l);
+    pending := 0;
+    IF entries > most_entries THEN
+        scan_reason := 'too many writes are pending: run fmindex reindex';
+        RETURN;
+    END IF;
+    {% if not metric.has_unmapped_matches %}
+    IF entries = 0 AND inspected.unwatched = '{}' THEN RETURN; END IF;
+    {% endif %}
     SELECT count(*), bool_or(NOT {{ p.has_key("n.") }}), {{ p.aggregated_keys("n.") }}
     INTO pending, has_null_keys, {{ p.keys() }}
     FROM (

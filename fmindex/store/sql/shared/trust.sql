@@ -22,10 +22,15 @@ RETURN ARRAY[
 CREATE OR REPLACE FUNCTION fmindex.trigger_fingerprint(entry fmindex.catalog) RETURNS text[] {{ reads }} AS $body$
 DECLARE
     log regclass := to_regclass(format('fmindex.%I', entry.name || '$pending'));
-    -- A subscription writes another server's images into our tables.
-    shared text := concat(log::oid, EXISTS (SELECT FROM pg_subscription_rel s WHERE s.srrelid = log));
+    shared text;
+    parts oid[];
     triggers name[] := fmindex.trigger_names(entry.name);
 BEGIN
+    -- A subscription writes another server's images into our tables. Most tables have no parts, which is quick to see.
+    SELECT concat(log::oid, EXISTS (SELECT FROM pg_subscription_rel s WHERE s.srrelid = log)),
+           CASE WHEN c.relkind = 'r' AND NOT c.relhassubclass THEN ARRAY[c.oid] END
+    INTO shared, parts FROM pg_class c WHERE c.oid = entry.relation;
+    IF parts IS NULL THEN parts := ARRAY(SELECT f.id FROM fmindex.family(entry.relation) f (id) ORDER BY f.id); END IF;
     IF entry.metric LIKE 'sql:%' THEN
         shared := shared || ARRAY(
             SELECT concat_ws('/', p.oid, p.xmin) FROM pg_depend d JOIN pg_proc p ON p.oid = d.refobjid
@@ -46,7 +51,7 @@ BEGIN
             FROM unnest(entry.column_names) WITH ORDINALITY c (name, place)
             JOIN pg_attribute a ON a.attrelid = f.id AND a.attname = c.name::name ORDER BY c.place
         ))
-        FROM fmindex.family(entry.relation) f (id) ORDER BY f.id
+        FROM unnest(parts) f (id)
     );
 END $body$;
 
@@ -108,7 +113,7 @@ BEGIN
         END;
     ELSIF row_security_active(named) THEN
         scan_reason := 'row-level security applies to this role';
-    ELSIF NOT fmindex.may_read(index_name) THEN
+    ELSIF NOT (has_table_privilege(named, 'SELECT') OR fmindex.may_read(index_name)) THEN
         scan_reason := 'this role may not read the indexed columns';
     ELSE
         SELECT * INTO fit FROM fmindex.fit f WHERE f.name = index_name;
