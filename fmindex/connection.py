@@ -36,6 +36,7 @@ def connect(dsn: str | None = None, **engine_options: Any) -> Engine:
         raise InputError("The DSN's user or password holds @, / or ?: write those as %40, %2F and %3F.")
     # Prepared statements are session state, which PgBouncer may not keep.
     arguments = {"connect_timeout": 10, **settings, "prepare_threshold": None}
+    arguments |= engine_options.pop("connect_args", {})
     engine = create_engine("postgresql+psycopg://", connect_args=arguments, **engine_options)
     try:
         engine.connect().close()

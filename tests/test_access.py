@@ -3,9 +3,11 @@
 import numpy as np
 import psycopg
 import pytest
+from sqlalchemy import column
 
 import fmindex
-from tests.cases import own_edits
+from fmindex.store import upgrading
+from tests.cases import own_edits, own_l2
 from tests.database import grid_points
 
 POINTS = grid_points(400, length=30)
@@ -157,3 +159,33 @@ def test_nothing_of_a_deleted_row_outlives_the_next_reindex(db, metric, rows):
     if metric == "l2":  # or it could be worked out from the mean and the other rows
         origin = db.scalar("SELECT numbers FROM fmindex.ix$parameter WHERE name = 'origin'")
         assert abs(rows * np.array(origin) - np.sum(values, axis=0) - 777.125).mean() > 10
+
+
+@pytest.mark.parametrize("metric", ["l2", own_l2])
+@pytest.mark.parametrize("policy", ["is_me(author)", "NOT is_me(author)", "id IN (SELECT my_rows())"])
+def test_a_policy_runs_under_the_callers_search_path(db, metric, policy):
+    db.items(grid_points(200))
+    db.sql(f"""CREATE EXTENSION citext; CREATE TABLE mine AS SELECT generate_series(0, 200, 3) AS id;
+        ALTER TABLE item ADD author citext; UPDATE item SET author = (ARRAY['READER', 'other'])[id % 2 + 1];
+        CREATE FUNCTION is_me(author citext) RETURNS boolean STABLE LANGUAGE plpgsql
+            AS 'BEGIN RETURN author = current_user::text::public.citext; END';
+        CREATE FUNCTION my_rows() RETURNS SETOF int STABLE LANGUAGE sql AS 'SELECT id FROM mine';
+        ALTER TABLE item ENABLE ROW LEVEL SECURITY; CREATE POLICY own ON item USING ({policy});
+        GRANT SELECT ON item, mine TO reader""")
+    index, reader, query = db.index(metric), db.engine_of("reader"), [9, 9, 9, 9]
+    expected = db.scan(query, role="reader")
+    assert expected != db.scan(query)
+    for where in (None, column("id") >= 0):
+        assert index.nearest(reader, query, 10, where=where) == expected
+    if metric == "l2":
+        assert db.sql("SELECT * FROM fmindex.ix_nearest(%s, 10)", query, role="reader") == expected
+        assert db.sql("SELECT * FROM fmindex.ix_pairs(20)", role="reader") == list(index.pairs(reader, 20))
+    db.sql("ALTER TABLE item RENAME v TO w")
+    assert index.nearest(reader, query, 10) == expected
+
+
+def test_an_upgrade_gives_back_the_rights_that_a_restore_left_out(db, index):
+    db.sql("""REVOKE ALL ON SCHEMA fmindex FROM PUBLIC;
+        REVOKE ALL ON ALL TABLES IN SCHEMA fmindex FROM PUBLIC; GRANT SELECT ON item TO reader""")
+    upgrading.upgrade(db.engine)
+    assert index.explain(db.engine_of("reader"), QUERY, radius=0)[::3] == ([(1, 0)], None)

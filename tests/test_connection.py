@@ -47,3 +47,10 @@ def test_a_dsn_in_place_of_a_name_is_shown_without_its_password(db, name):
     with pytest.raises(fmindex.NoSuchIndexError, match=r"\*\*\*") as raised:
         fmindex.Index.open(db.engine, name)
     assert "secret" not in str(raised.value)
+
+
+def test_arguments_for_the_driver_join_those_of_the_dsn(db):
+    engine = fmindex.connect(db.dsn(), connect_args={"application_name": "shop"})
+    with engine.connect() as connection:
+        assert connection.exec_driver_sql("SHOW application_name").scalar() == "shop"
+    engine.dispose()

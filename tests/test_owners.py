@@ -2,8 +2,10 @@
 
 import psycopg
 import pytest
+from typer.testing import CliRunner
 
 import fmindex
+from fmindex.cli.app import app
 from fmindex.store import upgrading
 from tests.database import grid_points
 
@@ -74,6 +76,11 @@ def test_a_second_tables_owner_has_its_own_index_and_cannot_touch_the_first(db, 
     )
     assert first.explain(db.engine, QUERY, k=10)[::3] == (db.scan(QUERY), None)
     assert upgrading.upgrade(db.engine) == {"own": second}
+    scheduled = CliRunner().invoke(app, ["reindex", "--dsn", db.dsn()])
+    assert (scheduled.exit_code, scheduled.stdout) == (0, "ix: nothing is due.\n")
+    with pytest.raises(fmindex.ServerError, match="belongs to the role"):
+        own.reindex(db.engine)
+    assert db.status("own", role=second).last_error is None
     own.drop(engine)
 
 

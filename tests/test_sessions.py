@@ -159,6 +159,17 @@ def test_asyncpg_gets_the_same_keys_and_pages(db, key):
     assert asyncio.run(main()) == index.nearest(db.engine, [3], 40)
 
 
+@pytest.mark.parametrize("key", ["make_interval(months => n)", "jsonb_build_object('n', n)"])
+def test_pages_go_on_from_a_key_that_python_holds_in_another_form(db, key):
+    db.sql(
+        f"CREATE TABLE item AS SELECT {key} AS id, n, ARRAY[0.0]::real[] AS v FROM generate_series(1, 150) n"
+    )
+    index, pages = db.index(key="id"), []
+    for _ in range(5):
+        pages += index.nearest(db.engine, [0], 30, after=pages[-1] if pages else None)
+    assert pages == index.nearest(db.engine, [0], 150)
+
+
 def rows_of_any_size(random, metric, length):
     if metric == "haversine":
         return random.random((150, 2)) * [120, 360] - [60, 180]

@@ -32,7 +32,7 @@ class Version(NamedTuple):
     remaining: list[int]  # which of the images that were asked about still exist
 
 
-class Batch(NamedTuple):
+class ImageValues(NamedTuple):
     """Images with their rows' values, and those whose rows were pending or gone."""
 
     ids: list[int]
@@ -83,6 +83,11 @@ class CachedRows(NamedTuple):
     @property
     def token(self) -> str:
         return self.version.tokens[0]
+
+    @property
+    def most_fetched(self) -> int:
+        """How many rows one query may fetch, and how many may be pending. The server refines more faster."""
+        return 500 + self.version.rows // 500
 
     def choose(self, requests: Sequence[CandidateRequest]) -> list[Chosen | None]:
         """The images to fetch for each request, or None where they are too many."""

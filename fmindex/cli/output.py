@@ -17,11 +17,11 @@ def say(line: str) -> None:
 
 
 def result(as_json: bool, record: Mapping[str, Any], sentence: str) -> None:
-    print(json.dumps(dict(record), default=str) if as_json else sentence, flush=True)
+    print(json.dumps(dict(record), default=_as_text) if as_json else sentence, flush=True)
 
 
 def records(rows: Iterable[Mapping[str, Any]]) -> None:
-    sys.stdout.writelines(json.dumps(row, default=str) + "\n" for row in rows)
+    sys.stdout.writelines(json.dumps(row, default=_as_text) + "\n" for row in rows)
 
 
 def lines(rows: Iterable[Iterable[Any]]) -> None:
@@ -49,8 +49,13 @@ def table(header: Sequence[str], rows: Sequence[Sequence[Any]], file: TextIO | N
 
 def shown(value: Any) -> str:
     """A row's text must not reach a terminal as control characters."""
-    text = "" if value is None else str(value)
+    text = "" if value is None else _as_text(value)
     return text if text.isprintable() else repr(text)
+
+
+def _as_text(value: Any) -> str:
+    """Bytes are written as PostgreSQL writes them, so that --row can take them back."""
+    return f"\\x{value.hex()}" if isinstance(value, bytes) else str(value)
 
 
 @contextmanager

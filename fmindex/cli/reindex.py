@@ -51,9 +51,8 @@ class Round(NamedTuple):
         engine = fmindex.connect(self.dsn)
         try:
             with connected(engine, "list the indexes") as connection:
-                names = (
-                    [self.name] if self.name else [it.definition.name for it in catalog.entries(connection)]
-                )
+                entries = catalog.entries(connection)
+            names = [self.name] if self.name else _to_keep(entries)
             if not names and not self.quiet:
                 output.say("This database has no indexes.")
             outcomes = [self._one(engine, name) for name in names]
@@ -89,6 +88,11 @@ class Round(NamedTuple):
         except fmindex.Error as error:
             runs.record(engine, name, error)
             raise
+
+
+def _to_keep(entries: list[catalog.Entry]) -> list[str]:
+    """Each owner keeps its own indexes. A role that has none gets an error for each."""
+    return [entry.definition.name for entry in [it for it in entries if it.is_own] or entries]
 
 
 def reindex(

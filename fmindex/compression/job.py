@@ -77,7 +77,7 @@ def compress(
     columns, label = ([it] if isinstance(it, str) else it for it in (columns, label))
     how = Reading(columns, label, header, decimal, encoding, separator, quotes)
     with Spool() as spool:
-        job = Job(name, Source(matrix, how, spool), progress or silent)
+        job = CompressionJob(name, Source(matrix, how, spool), progress or silent)
         with translate_errors(f'compress "{name}"'), transactions.transaction(engine) as connection:
             matrices.require_free(connection, name, replace)
             if space is not None:
@@ -87,7 +87,7 @@ def compress(
             return job.write(connection, len(job.survey.concepts.first(float(energy or 1)).axes), 0, math.inf)
 
 
-class Job:
+class CompressionJob:
     def __init__(self, name: str, source: Source, progress: Progress) -> None:
         self._name, self._source, self._progress, self._rows = name, source, progress, 0
         self.survey: Survey = plan.survey(self._pass("Reading"))

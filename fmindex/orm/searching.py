@@ -12,6 +12,7 @@ from sqlalchemy import (
     Subquery,
     and_,
     bindparam,
+    false,
     func,
     or_,
     select,
@@ -217,11 +218,10 @@ class ModelIndex[T]:
         return self.index.searchers.run(self._flushed(session), search_and_load)
 
     def _execute(self, session: AnySession, statement: AnySelect, **options: Any) -> AnyResult:
-        """The ORM adds a session's criteria only to a statement that names a model at its top."""
-        names_the_model = select(self._columns[1]).limit(0).exists()
-        return session.execute(
-            statement.where(~names_the_model), bind_arguments=self._bind_arguments, **options
-        )
+        """A session's hooks, and the ORM, give criteria only to a statement that selects from the model."""
+        naming_the_model = statement.add_columns(self._columns[1].label(None)).outerjoin(self._model, false())
+        result = session.execute(naming_the_model, bind_arguments=self._bind_arguments, **options)
+        return result.columns(*range(len(statement.selected_columns)))
 
     def _load(
         self, session: AnySession, definition: Definition, keys: Sequence[Any], where: Condition | None

@@ -16,7 +16,7 @@ from fmindex.metrics.base import Fit, Metric, Rows
 from fmindex.metrics.bits import BitsMetric
 from fmindex.store import binary
 from fmindex.store.layout import Layout
-from fmindex.store.searching.tables import Row
+from fmindex.store.searching.tables import TableRow
 from fmindex.workers import in_threads
 
 if TYPE_CHECKING:
@@ -46,9 +46,9 @@ class Chunk(NamedTuple):
         return len(self.leaves.best) if self.leaves else 0
 
 
-def cut(rows: Iterable[Row]) -> Iterator[list[Row]]:
+def cut(rows: Iterable[TableRow]) -> Iterator[list[TableRow]]:
     """Each part is of one table."""
-    part, taken = list[Row](), 0
+    part, taken = list[TableRow](), 0
     for row in rows:
         if part and (taken > CHUNK_BYTES or row.side != part[0].side):
             yield part
@@ -62,7 +62,7 @@ def cut(rows: Iterable[Row]) -> Iterator[list[Row]]:
 
 
 def arrange(
-    part: list[Row],
+    part: list[TableRow],
     decode: Callable[[Any], Any],
     metric: Metric,
     fit: Fit | None,
@@ -129,7 +129,7 @@ def _near(chunk: Chunk, value: Any, radius: float) -> Integers:
 
 
 def _images(
-    part: list[Row], values: list[Any], metric: Metric, fit: Fit, advance: Callable[[int], None]
+    part: list[TableRow], values: list[Any], metric: Metric, fit: Fit, advance: Callable[[int], None]
 ) -> tuple[Integers, Images]:
     """Which rows have an image, and those images."""
     stored = [place for place, row in enumerate(part) if row.cubes]

@@ -95,12 +95,12 @@ class PairsJob:
         self._metric = metric
         self._radius = radius
         self._progress = progress
-        self._parts: list[int | list[tables.Row]] = []
+        self._parts: list[int | list[tables.TableRow]] = []
         self._samples: list[list[tuple[float, Any]]] = [[] for _ in indexes]
         self._rows = [0 for _ in indexes]
         self._done = 0
 
-    def read(self, rows: Iterator[tables.Row]) -> None:
+    def read(self, rows: Iterator[tables.TableRow]) -> None:
         random, size = np.random.default_rng(0), self._metric.sample_size
         for part in chunks.cut(rows):
             if self._parts:

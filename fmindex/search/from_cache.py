@@ -12,9 +12,9 @@ from fmindex.cache.base import CandidateRequest
 from fmindex.cache.rows import CachedRows, Chosen
 from fmindex.metrics.base import Metric
 from fmindex.metrics.bits import Bits
-from fmindex.search.loop import Candidates, Search
+from fmindex.search.loop import LiveRows, Search
 from fmindex.search.refining import Refiner
-from fmindex.search.row_cache import RowCache, most_fetched
+from fmindex.search.row_cache import RowCache
 from fmindex.store import remote
 from fmindex.store.definitions.catalog import Entry
 from fmindex.store.searching import selects
@@ -63,14 +63,14 @@ class CacheSource:
         radius = math.inf if request.radius is None else request.radius
         return Search(request._replace(query=query), metric, request.k, radius)
 
-    def candidates(self, connection: Connection, searches: Sequence[Search]) -> Generator[Candidates | None]:
+    def candidates(self, connection: Connection, searches: Sequence[Search]) -> Generator[LiveRows | None]:
         """One statement serves all the searches, and also shows whether the cache still holds."""
         while rows := self.cache.rows:
             choices = off_the_loop(connection, partial(_choose, rows, searches))
             if not choices:
                 break
             ids = {image for _, chosen in choices.values() for image in chosen.ids}
-            fetched = self._statements.fetch(connection, ids, most_fetched(rows.version.rows))
+            fetched = self._statements.fetch(connection, ids, rows.most_fetched)
             if fetched and fetched.token == rows.token:
                 for place, search in enumerate(searches):
                     yield _candidates(search, *choices[place], fetched) if place in choices else None
@@ -102,14 +102,12 @@ def _choose(rows: CachedRows, searches: Sequence[Search]) -> dict[int, tuple[Can
         if encoder.takes(query) and seeds <= 4 * k + MOST_SPARE_SEEDS:
             encoded = encoder.encode(query)
             limit = math.inf if seeds else encoded.limit(search.radius)
-            requests[place] = CandidateRequest(
-                encoded, seeds, limit, most_fetched(rows.version.rows) + 2 * seeds
-            )
+            requests[place] = CandidateRequest(encoded, seeds, limit, rows.most_fetched + 2 * seeds)
     choices = zip(requests.items(), rows.choose([*requests.values()]), strict=True)
     return {place: (request, chosen) for (place, request), chosen in choices if chosen}
 
 
-def _candidates(search: Search, request: CandidateRequest, chosen: Chosen, fetched: Fetched) -> Candidates:
+def _candidates(search: Search, request: CandidateRequest, chosen: Chosen, fetched: Fetched) -> LiveRows:
     def leave_out_none(refiner: Refiner) -> bool:
         if search.request.k is None or chosen.limit == math.inf:
             return True
@@ -122,4 +120,4 @@ def _candidates(search: Search, request: CandidateRequest, chosen: Chosen, fetch
         return all(max(fetched.ranks.get(tie, [-1])) >= refiner.last_rank for tie in chosen.last_ties)
 
     report = {"cache": len(chosen.ids), "pending": len(fetched.ranks.get(PENDING, ()))}
-    return Candidates([fetched.rows_for(chosen.ids)], report, leave_out_none, has_more_seeds=True)
+    return LiveRows([fetched.rows_for(chosen.ids)], report, leave_out_none, has_more_seeds=True)

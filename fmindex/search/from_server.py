@@ -13,7 +13,7 @@ from fmindex.mapping.pivots import PivotDistances
 from fmindex.metrics.base import Metric
 from fmindex.metrics.custom import CustomMetric
 from fmindex.search.fitted import present_fit
-from fmindex.search.loop import Candidates, Search
+from fmindex.search.loop import LiveRows, Search
 from fmindex.search.refining import Bounds, Refiner
 from fmindex.store.definitions.definition import Definition
 from fmindex.store.indexing.fits import StoredFit
@@ -53,7 +53,7 @@ class ServerSource:
         seeds = request.k if self._metric.is_custom else 2 * request.k + CHEAP_SEEDS
         return Search(request, self._metric, seeds if mapped else None, math.inf, mapped)
 
-    def candidates(self, connection: Connection, searches: Sequence[Search]) -> Generator[Candidates]:
+    def candidates(self, connection: Connection, searches: Sequence[Search]) -> Generator[LiveRows]:
         for search in searches:
             fit, bounds, probe = None, None, None
             if search.probe:
@@ -64,9 +64,7 @@ class ServerSource:
             )
             with asking as (report, batches):
                 has_more_seeds = search.seeds is not None and report.get("seeds", 0) >= search.seeds
-                yield Candidates(
-                    batches, report, partial(self._leave_out_none, search), has_more_seeds, bounds
-                )
+                yield LiveRows(batches, report, partial(self._leave_out_none, search), has_more_seeds, bounds)
 
     def _leave_out_none(self, search: Search, refiner: Refiner) -> bool:
         if search.seeds:

@@ -25,7 +25,7 @@ class Answer(NamedTuple):
     report: Report
 
 
-class Candidates(NamedTuple):
+class LiveRows(NamedTuple):
     """The live rows that one statement gave."""
 
     batches: Iterable[Sequence[Row]]
@@ -55,7 +55,7 @@ class Source(Protocol):
     def start(self, connection: Connection, request: Request) -> Search | None:
         """None if this source cannot serve the request."""
 
-    def candidates(self, connection: Connection, searches: Sequence[Search]) -> Generator[Candidates | None]:
+    def candidates(self, connection: Connection, searches: Sequence[Search]) -> Generator[LiveRows | None]:
         """What each search asks for next, or None where this source gives up."""
 
 
@@ -74,7 +74,7 @@ def run(connection: Connection, source: Source, requests: Sequence[Request]) -> 
     return [search.answer if search else None for search in searches]
 
 
-def _refine(connection: Connection, search: Search, candidates: Candidates) -> Refiner:
+def _refine(connection: Connection, search: Search, candidates: LiveRows) -> Refiner:
     are_seeds = search.seeds is not None
     refiner = Refiner(search.metric, search.request, search.radius, candidates.bounds, search.seen, are_seeds)
     for batch in candidates.batches:
@@ -84,7 +84,7 @@ def _refine(connection: Connection, search: Search, candidates: Candidates) -> R
     return refiner
 
 
-def _advance(search: Search, refiner: Refiner, candidates: Candidates, source: Source) -> None:
+def _advance(search: Search, refiner: Refiner, candidates: LiveRows, source: Source) -> None:
     """Answer the search, or say what it needs next."""
     search.report |= candidates.report
     if candidates.leave_out_none(refiner):

@@ -27,11 +27,6 @@ BATCH = 2048
 STALE_SHARE = 0.25  # with more of its rows purged or to be read, the cache waits to be loaded anew
 
 
-def most_fetched(rows: int) -> int:
-    """How many rows one query may fetch, and how many may be pending. The server refines more faster."""
-    return 500 + rows // 500
-
-
 class RowCache:
     """`rows` is only ever replaced whole, so threads need no lock to search it."""
 
@@ -47,12 +42,14 @@ class RowCache:
         self._loading = threading.Lock()
         self._price = LOADING
 
-    def load_if_due(self, connection: Connection) -> None:
-        if self.rows is None and self.seconds_on_server > self._price:
+    def load_if_due(self, connection: Connection) -> bool:
+        """Gives whether there are rows now."""
+        if self.seconds_on_server > self._price:
             self._price = max(self._price, LOADING + LOADING_A_ROW * self._statements.usable_rows(connection))
             if self.seconds_on_server > self._price:
                 with _optional(connection):
                     self.load(connection)
+        return self.rows is not None
 
     def load(self, connection: Connection) -> bool:
         """A failed load doubles the wait before the next, so that it cannot slow every search."""
@@ -111,7 +108,7 @@ class RowCache:
         compact = off_the_loop(connection, partial(compact_rows, self._metric, rows.fit, is_array))
         room, most_unsure = (
             self._room - sum(part.bytes for part in rows.parts),
-            most_fetched(rows.version.rows),
+            rows.most_fetched,
         )
         taken, unsure = list[int](), list(rows.unsure)
         batch_size = min(BATCH, rows_at_once(length))

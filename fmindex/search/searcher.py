@@ -76,8 +76,7 @@ class Searcher:
         unanswered = [None] * len(requests)
         if self._cached is None or not self._cached.takes(requests[0]):
             return unanswered
-        self._cached.cache.load_if_due(connection)
-        if self._cached.cache.rows is None:
+        if self._cached.cache.rows is None and not self._cached.cache.load_if_due(connection):
             return unanswered
         if self._past_the_cache > 0:
             self._past_the_cache -= 1

@@ -17,10 +17,10 @@ def upgrade(engine: Engine) -> dict[str, str]:
         entries = catalog.entries(connection)
     for entry in entries:
         name = entry.definition.name
-        if not entry.other_owner:
+        if entry.is_own:
             with translate_errors(f'upgrade "{name}"'), transactions.transaction(engine) as connection:
                 objects.upgrade(connection, name)
-    return {entry.definition.name: entry.other_owner for entry in entries if entry.other_owner}
+    return {entry.definition.name: entry.owner for entry in entries if not entry.is_own}
 
 
 def drop_all_indexes(engine: Engine) -> list[str]:

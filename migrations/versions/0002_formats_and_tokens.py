@@ -63,7 +63,8 @@ BEGIN
         SELECT string_agg(p.oid::regprocedure::text, ', ') INTO functions FROM pg_proc p
         WHERE p.pronamespace = 'fmindex'::regnamespace AND p.proname LIKE '% of format 1';
         IF functions IS NOT NULL THEN EXECUTE format('DROP FUNCTION %s', functions); END IF;
-        DROP FUNCTION IF EXISTS fmindex.doubt, fmindex.bounding_box, fmindex.drop_format_1;
+        DROP FUNCTION IF EXISTS fmindex.doubt, fmindex.bounding_box, fmindex.other_length,
+            fmindex.drop_format_1;
         DROP FUNCTION IF EXISTS fmindex_private.nothing CASCADE;
     END IF;
 END $body$;

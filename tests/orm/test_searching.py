@@ -323,10 +323,28 @@ def test_a_sessions_criteria_apply_before_k_is_counted(db, metric):
 
         @sa.event.listens_for(session, "do_orm_execute")
         def restrict(state):
-            state.statement = state.statement.options(with_loader_criteria(model, model.id % 20 == 15))
+            if model.__mapper__ in state.all_mappers:
+                state.statement = state.statement.options(with_loader_criteria(model, model.id % 20 == 15))
 
         assert keyed(model.ix.nearest(session, QUERY, 5)) == tenant
         assert keyed(model.ix.within(session, QUERY, tenant[-1][1])) == tenant
         assert keyed(model.ix.nearest(session, QUERY, 3, after=tenant[1])) == tenant[2:]
         if metric == "l2":
             assert keyed(session.execute(model.ix.select_nearest(QUERY, 5))) == tenant
+
+
+def test_a_page_of_a_statement_may_end_at_a_real_key(db):
+    class Base(DeclarativeBase):
+        pass
+
+    class Reading(Base):
+        __tablename__ = "reading"
+        id: Mapped[float] = mapped_column(sa.REAL, primary_key=True)
+        v = mapped_column(ARRAY(sa.REAL))
+        near = fmindex.SimilarityIndex("v", metric="l2")
+
+    Base.metadata.create_all(db.engine)
+    db.sql("INSERT INTO reading SELECT n / 10.0, '{1}' FROM generate_series(1, 9) n")
+    with Session(db.engine) as session:
+        page = session.scalars(Reading.near.select_nearest([1], 2, after=(0.3, 0)))
+        assert [reading.id for reading in page] == [0.4, 0.5]

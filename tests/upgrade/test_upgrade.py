@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 import fmindex
 from fmindex.cli.app import app
+from fmindex.store import upgrading
 from tests.upgrade import application, release
 
 OBJECTS = """SELECT proname::text FROM pg_proc WHERE pronamespace::regnamespace::text ~ '^fmindex'
@@ -55,3 +56,19 @@ def test_the_releases_database_keeps_its_answers(db, released, by_hand):
     with db.server.database() as fresh:
         command(fresh, "upgrade")
         assert db.sql(OBJECTS) == fresh.sql(OBJECTS)
+
+
+def test_each_index_keeps_its_owner_or_goes_to_its_tables_whoever_upgrades(db, released, tmp_path):
+    db.items([[1.0] * 12, [2.0] * 12])
+    db.sql("CREATE TABLE gone (LIKE item INCLUDING ALL)")
+    (script := tmp_path / "create.py").write_text(
+        "import sys, fmindex\n"
+        "for name, table, dsn in zip('abc', ['gone', 'item', 'item'], sys.argv[1:]):\n"
+        "    fmindex.Index(name, table=table, column='v', metric='l2').create(fmindex.connect(dsn))"
+    )
+    release.run(released, script, db.dsn(), db.dsn("postgres"), db.dsn())
+    db.sql("DROP TABLE gone")
+    assert [*upgrading.upgrade(db.engine)] == ["b"]
+    assert db.sql("SELECT name, format FROM fmindex.catalog ORDER BY 1") == [("a", 2), ("b", 1), ("c", 2)]
+    assert upgrading.upgrade(db.engine_of("postgres")) == {}
+    assert upgrading.drop_all_indexes(db.engine) == ["a", "b", "c"]

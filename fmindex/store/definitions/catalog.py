@@ -22,7 +22,8 @@ class Entry(NamedTuple):
     comment: str | None  # on the indexed column
     token: str  # changes whenever the definition or that comment does
     has_present_format: bool
-    other_owner: str | None  # the role that the index belongs to, unless the caller has its rights
+    owner: str
+    is_own: bool  # whether the caller has that role's rights
 
 
 def entries(connection: Connection, name: str | None = None) -> list[Entry]:
@@ -51,6 +52,10 @@ def present_entry(connection: Connection, name: str) -> Entry:
 
 def write_functions(connection: Connection, name: str, functions: str) -> None:
     run(connection, templates.fixed("catalog.sql").write_functions(), name=name, functions=functions)
+
+
+def give_index(connection: Connection, name: str, owner: str) -> None:
+    run(connection, templates.fixed("catalog.sql").give_index(), name=name, owner=owner)
 
 
 def follow_table(connection: Connection, name: str) -> None:
@@ -106,5 +111,12 @@ def _entry(row: Any) -> Entry:
     definition = Definition(row.name, row.metric, row.geometry, row.method, source_of(row))
     has_present_format = row.format == templates.FORMAT
     return Entry(
-        definition, row.functions, row.attached, row.comment, row.token, has_present_format, row.other_owner
+        definition,
+        row.functions,
+        row.attached,
+        row.comment,
+        row.token,
+        has_present_format,
+        row.owner,
+        row.is_own,
     )

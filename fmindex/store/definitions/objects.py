@@ -52,7 +52,7 @@ def upgrade(connection: Connection, name: str) -> None:
             table = f'"{definition.source.table}"'
             without_queueing(connection, table, lambda: _convert(connection, definition))
         catalog.write_functions(connection, name, _digest(definition))
-        _follow_table(connection, definition)
+        _follow_table(connection, definition, owner_so_far=entry.owner)
 
 
 def lock(connection: Connection, definition: Definition) -> None:
@@ -90,7 +90,7 @@ def attach(connection: Connection, name: str, wait: bool) -> Definition | None:
         clear(connection, entry.definition)
         return None
     _mend(connection, entry, definition)
-    _follow_table(connection, definition)
+    _follow_table(connection, definition, owner_so_far=entry.owner)
     return definition
 
 
@@ -119,9 +119,9 @@ def _mend(connection: Connection, entry: catalog.Entry, new: Definition) -> None
 
 def _own_entry(connection: Connection, name: str) -> catalog.Entry:
     entry = catalog.entry(connection, name)
-    if entry.other_owner:
+    if not entry.is_own:
         raise ServerError(
-            f'The index "{name}" belongs to the role "{entry.other_owner}": use it, or a member of it. '
+            f'The index "{name}" belongs to the role "{entry.owner}": use it, or a member of it. '
             "If its table has a new owner, one reindex by a member of both roles hands the index over."
         )
     return entry
@@ -168,9 +168,14 @@ def _define_functions(connection: Connection, definition: Definition, drop_first
     run_script(connection, dropping + definition.render("index/functions.sql"))
 
 
-def _follow_table(connection: Connection, definition: Definition) -> None:
-    index = f'the tables of "{definition.name}"'
-    without_queueing(connection, index, lambda: catalog.follow_table(connection, definition.name))
+def _follow_table(connection: Connection, definition: Definition, owner_so_far: str) -> None:
+    """What was just made for the index goes to its owner, and all of it to any new owner of the table."""
+
+    def hand_over() -> None:
+        catalog.give_index(connection, definition.name, owner_so_far)
+        catalog.follow_table(connection, definition.name)
+
+    without_queueing(connection, f'the tables of "{definition.name}"', hand_over)
 
 
 def _on_table(connection: Connection, table: Source, work: Callable[[], None]) -> None:

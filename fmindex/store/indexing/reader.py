@@ -17,7 +17,7 @@ SAMPLE_BYTES = 96 << 20
 FEWEST_SAMPLED = 128
 
 
-class Batch(NamedTuple):
+class KeyedValues(NamedTuple):
     """Keys stay as the COPY fields that they came in, whatever their types, and go back as such."""
 
     values: list[Any]
@@ -52,12 +52,12 @@ def sample(
 
 def batches(
     connection: Connection, definition: Definition, pending_only: bool, size: int, keys: Range | None = None
-) -> Generator[Batch]:
+) -> Generator[KeyedValues]:
     decode = values.decoder(connection, definition)
     for rows in in_batches(
         copy_out(connection, definition.sql("index/reading.sql").rows(pending_only, keys)), size
     ):
-        yield Batch(
+        yield KeyedValues(
             [decode(value) for value, _ in rows if value is not None],
             [key for value, key in rows if value is not None],
             [key for value, key in rows if value is None],

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, TextClause
 
-from fmindex.cache.rows import Batch, Segment, Version
+from fmindex.cache.rows import ImageValues, Segment, Version
 from fmindex.store import values
 from fmindex.store.definitions.catalog import Entry
 from fmindex.store.searching import selects
@@ -64,16 +64,16 @@ class CacheStatements:
     @contextmanager
     def rows(
         self, connection: Connection, token: str, ids: range, most_pending: int, batch_size: int
-    ) -> Iterator[Iterator[Batch] | None]:
+    ) -> Iterator[Iterator[ImageValues] | None]:
         """The values of a range of images. None unless the snapshot has this token, and can be trusted."""
         parameters = {"definition_token": self._token, "token": token, "most_pending": most_pending}
         parameters |= {"first_id": ids.start, "end_id": ids.stop}
         decode = values.decoder(connection, self._definition)
 
-        def batch(found: Sequence[Any]) -> Batch:
+        def batch(found: Sequence[Any]) -> ImageValues:
             sure = [row for row in found if row[1] is not None]
             unsure = [row[0] for row in found if row[1] is None]
-            return Batch([row[0] for row in sure], [decode(row[1]) for row in sure], unsure)
+            return ImageValues([row[0] for row in sure], [decode(row[1]) for row in sure], unsure)
 
         with streamed(connection, self._sql("rows"), parameters, batch_size) as result:
             yield None if next(result, None) is None else map(batch, result.partitions(batch_size))

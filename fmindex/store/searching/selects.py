@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
 from sqlalchemy import (
     ColumnClause,
     ColumnElement,
@@ -24,7 +25,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.sql import visitors
-from sqlalchemy.types import Double, NullType
+from sqlalchemy.types import REAL, Double, NullType, TypeEngine
 
 from fmindex.errors import InputError
 from fmindex.store.definitions.definition import Declaration, Definition
@@ -129,7 +130,7 @@ def with_filtered_rows(
     if rows is not None and after is not None:
         for key, value in zip(rows.selected_columns[1:], after.key, strict=True):
             kind = AsItIs() if isinstance(key.type, NullType) else key.type
-            binds.append(bindparam(f"after_{key.name}", value, kind, unique=True))
+            binds.append(bindparam(f"after_{key.name}", _as_compared(value, kind), kind, unique=True))
     statement: AnySelect = select(as_subquery(sql.bindparams(*binds), columns))
     if rows is None:
         return statement
@@ -167,6 +168,13 @@ class AsItIs(NullType):
 
     def coerce_compared_value(self, op: Any, value: Any) -> AsItIs:
         return self
+
+
+def _as_compared(key: Any, kind: TypeEngine[Any]) -> Any:
+    """A page's last key, so that the server finds it equal to that of its row."""
+    if isinstance(kind, REAL):  # it is compared as a float8
+        return float(np.float32(key))
+    return json.dumps(key) if isinstance(kind, AsItIs) and isinstance(key, dict) else key
 
 
 def _checked(where: Any) -> Any:

@@ -12,7 +12,7 @@ from fmindex.store.session import run, streamed
 from fmindex.store.sharing import Range
 
 
-class Row(NamedTuple):
+class TableRow(NamedTuple):
     side: int  # which of the tables it is from
     rank: int  # by key, in the server's order
     key: Any
@@ -26,7 +26,7 @@ def rows(
     expected: str | None,
     fit: str | None,
     ranges: Sequence[Range | None] = (None, None),
-) -> Generator[Row]:
+) -> Generator[TableRow]:
     """The rows that have a value. With `fit`, those of the first index bring their images under that fit."""
     keys = [index.names.keys for index in indexes]
     parts = []
@@ -45,7 +45,7 @@ def rows(
         for row in result:
             side, rank, value, image = row[:4]
             if value is not None:
-                yield Row(side, rank, key_of[side](row), value, image and image[binary.ARRAY_HEADER :])
+                yield TableRow(side, rank, key_of[side](row), value, image and image[binary.ARRAY_HEADER :])
 
 
 def labels(connection: Connection, index: Definition, column: str) -> dict[Any, str]:

@@ -11,10 +11,13 @@ SELECT e.name, e.metric, e.geometry, e.method, e.table_schema, e.table_name, e.c
            WHERE t.oid = e.trigger AND c.oid = e.relation AND t.tgname = ANY (fmindex.trigger_names(e.name))
              AND c.oid = (fmindex.locate(e.name)).relation
        ) AS attached,
-       -- An index of an earlier format belongs to the schema's owner.
-       (SELECT CASE WHEN NOT pg_has_role(o.id, 'USAGE') THEN pg_get_userbyid(o.id) END
-        FROM pg_namespace n, coalesce(fmindex.owner_of(e.name), n.nspowner) o (id) WHERE n.nspname = 'fmindex') AS other_owner
-FROM fmindex.entries() e WHERE e.name = coalesce(:name, e.name) ORDER BY e.name
+       pg_get_userbyid(o.id) AS owner, pg_has_role(o.id, 'USAGE') AS is_own
+-- An index of format 1 names its log otherwise. One that has lost its log falls to the schema's owner.
+FROM fmindex.entries() e, LATERAL (
+    SELECT coalesce(fmindex.owner_of(e.name), c.relowner, n.nspowner) FROM pg_namespace n
+    LEFT JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = e.name || '_pending' WHERE n.nspname = 'fmindex'
+) o (id)
+WHERE e.name = coalesce(:name, e.name) ORDER BY e.name
 {% endmacro %}
 
 {# `entry` is JSON, with all of a row but `relation`, `trigger`, `format` and `token`. #}
@@ -34,6 +37,7 @@ ON CONFLICT (name) DO UPDATE SET {% for column in columns %}{{ column }} = exclu
 UPDATE fmindex.catalog SET functions = :functions, format = {{ format }} WHERE name = :name
 {% endmacro %}
 
+{% macro give_index() %}SELECT fmindex.give_index(:name, to_regrole(quote_ident(:owner))){% endmacro %}
 {% macro follow_table(name=":name") %}SELECT fmindex.follow_table({{ name }}){% endmacro %}
 
 {# The subscription that writes an index's tables on this server, if there is one. #}
@@ -51,6 +55,6 @@ WHERE n.nspname = 'fmindex' AND pg_table_is_visible(c.oid) AND c.relkind = 'r' A
 {% endmacro %}
 
 {% macro record_run() %}
-INSERT INTO fmindex.run SELECT name, now(), :error FROM fmindex.catalog WHERE name = :name
+INSERT INTO fmindex.run SELECT name, now(), :error FROM fmindex.catalog WHERE name = :name AND fmindex.may_keep(name)
 ON CONFLICT (name) DO UPDATE SET ended_at = excluded.ended_at, error = excluded.error
 {% endmacro %}

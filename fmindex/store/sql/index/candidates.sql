@@ -46,7 +46,7 @@ c ({{ p.keys() }}, value, bound, rank, is_after_page, report) ORDER BY c.bound N
 {% set parameters = "expected jsonb, definition_token text, fit uuid, head fmindex.cube, image fmindex.cube, reach float8, seeds bigint" %}
 CREATE OR REPLACE FUNCTION {{ ix.qualified("near") }}(
     {{ parameters }}, are_few boolean,
-    OUT report jsonb, OUT scans boolean, OUT is_renamed boolean, {{ p.typed_keys("OUT ", arrays=true) }}, OUT bounds float8[]
+    OUT report jsonb, OUT scans boolean, OUT is_renamed boolean, OUT is_restricted boolean, {{ p.typed_keys("OUT ", arrays=true) }}, OUT bounds float8[]
 ) STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
 -- With `seeds`, gives the keys of so many rows that are probably near. Otherwise it gives those of all rows that may
@@ -62,6 +62,7 @@ BEGIN
     report := jsonb_build_object('problem', state.problem, 'scan_reason', scan_reason);
     scans := state.problem IS NULL AND scan_reason IS NOT NULL AND seeds IS NULL;
     is_renamed := state.is_renamed;
+    is_restricted := state.is_restricted;
     IF state.problem IS NOT NULL OR scan_reason IS NOT NULL THEN RETURN; END IF;
     IF seeds IS NOT NULL THEN
         near := {{ ix.qualified("seeds") }}(head, image, seeds, 0);
@@ -76,7 +77,7 @@ BEGIN
     END IF;
 END $body$;
 
-CREATE OR REPLACE FUNCTION {{ ix.qualified("candidates") }}({{ parameters }})
+CREATE OR REPLACE FUNCTION {{ ix.qualified("candidates") }}({{ parameters }}, {{ p.callers_path }})
 RETURNS TABLE ({{ p.typed_keys() }}, value bytea, bound float8, rank bigint, is_after_page boolean, report jsonb)
 STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
@@ -84,6 +85,7 @@ STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 DECLARE
     near record := {{ ix.qualified("near") }}(expected, definition_token, fit, head, image, reach, seeds, false);
 BEGIN
+    {{ p.use_callers_path("near.is_restricted") }}
     IF near.scans AND near.is_renamed THEN
         RETURN QUERY EXECUTE {{ p.over_source(ranked("source")) }};
     ELSIF near.scans THEN

@@ -20,6 +20,8 @@
 {{ cache.functions() }}
 {% endif %}
 
+-- The policies on the tables say who sees their rows. A restore may have left out these rights, so each upgrade gives them.
+GRANT SELECT ON {% for table in plugins.tables %}{{ ix.qualified(table) }}, {% endfor %}{{ ix.qualified("leaves") }} TO PUBLIC;
 DO $body$ DECLARE own record; BEGIN
     FOR own IN SELECT * FROM fmindex.functions_of({{ ix.name }}) LOOP
         EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO PUBLIC', own.function);

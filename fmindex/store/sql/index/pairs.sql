@@ -102,7 +102,7 @@ END $body$;
     WHERE n.report IS NULL AND ({{ p.key_before("s.", "n.") }} OR NOT {{ is_pending("n.") }})
 {% endset %}
 
-CREATE OR REPLACE FUNCTION {{ ix.qualified("join") }}(radius float8, other text) RETURNS TABLE ({{ sides }}, distance float8)
+CREATE OR REPLACE FUNCTION {{ ix.qualified("join") }}(radius float8, other text, {{ p.callers_path }}) RETURNS TABLE ({{ sides }}, distance float8)
 STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 -- Gives all pairs within the radius, nearest first. The right row of each is of the index `other`, if that is given.
 DECLARE
@@ -111,6 +111,7 @@ DECLARE
 BEGIN
     IF radius IS NULL THEN RETURN; END IF;
     IF problem IS NOT NULL THEN RAISE invalid_parameter_value USING MESSAGE = problem; END IF;
+    {{ p.use_callers_path("asked.is_restricted OR other IS NOT NULL AND fmindex.is_restricted(other)") }}
     IF other IS NOT NULL THEN
         RETURN QUERY EXECUTE 'WITH other AS NOT MATERIALIZED (' || fmindex.source(other) || ') ' || $sql${{ in_order(from_each_other_row) }}$sql$
         USING asked.radius;

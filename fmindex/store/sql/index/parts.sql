@@ -97,9 +97,18 @@
 {# A value as bytes that no setting of the session changes. store/values.py reads them. #}
 {% macro value_for_python(value) %}{{ ix.qualified("wire") }}({{ value }}){% endmacro %}
 
+{# Python has no months. It would take a year for 365 days, where PostgreSQL compares it as 360. #}
+{% macro key_for_python(key, column) -%}
+{% if key.type == '"pg_catalog"."interval"' -%}
+    fmindex.exact_text({{ column }} + extract(year FROM {{ column }})::int * interval '-1 year +360 days')
+{%- else -%}
+    {{ "fmindex.exact_text(" ~ column ~ ")" if key.follows_settings else column }}
+{%- endif %}
+{%- endmacro %}
+
 {% macro keys_for_python(prefix) -%}
     {% for key in ix.keys -%}
-    {% if key.follows_settings %}fmindex.exact_text({{ prefix }}{{ key.alias }}) AS {{ key.alias }}{% else %}{{ prefix }}{{ key.alias }}{% endif %}{{ ", " if not loop.last }}
+    {{ key_for_python(key, prefix ~ key.alias) }} AS {{ key.alias }}{{ ", " if not loop.last }}
     {%- endfor %}
 {%- endmacro %}
 
@@ -110,6 +119,15 @@
    three of them keep a scan that seldom runs from turning JIT on, which would cost more than the search. #}
 {% macro first(rows, count) -%}
     (SELECT * FROM (SELECT * FROM (SELECT * FROM {{ rows }} LIMIT {{ count }}) e LIMIT {{ count }}) e LIMIT {{ count }})
+{%- endmacro %}
+
+{# A policy may call functions that find their tables and operators by the search_path. So a function that reads the table
+   takes the caller's, and uses it where row-level security applies. A default is worked out before the function sets its own. #}
+{% set callers_path = "callers_path text DEFAULT current_setting('search_path')" %}
+
+{% macro use_callers_path(is_restricted) -%}
+    -- The table's policies must run as they would in the caller's own scan.
+    IF {{ is_restricted }} THEN PERFORM set_config('search_path', callers_path, true); END IF;
 {%- endmacro %}
 
 {# The index's own tables show their rows by a policy, which a caller's row_security = off would turn into an error. #}

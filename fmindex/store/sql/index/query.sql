@@ -6,7 +6,8 @@
 
 CREATE OR REPLACE FUNCTION {{ ix.qualified("prepare") }}(
     expected jsonb, definition_token text, sent text, INOUT query {{ metric_sql.query_type }}, INOUT radius float8, INOUT k bigint,
-    exact boolean, OUT problem text, OUT scan_reason text, OUT is_renamed boolean, OUT usable bigint, OUT budget bigint,
+    exact boolean, {{ p.callers_path }},
+    OUT problem text, OUT scan_reason text, OUT is_renamed boolean, OUT is_restricted boolean, OUT usable bigint, OUT budget bigint,
     OUT few bigint, OUT pending bigint, {{ p.typed_keys("OUT ", arrays=true) }}, OUT relative_error float8, OUT absolute_error float8
     {%- for name, type in plugins.prepared %}, OUT {{ name }} {{ type }}{% endfor %}
 
@@ -19,8 +20,8 @@ DECLARE
     scan_time float8;
     {{ metric_sql.declare() if metric_sql.declare is defined }}
 BEGIN
-    SELECT s.problem, s.scan_reason, s.is_renamed, s.usable, s.budget, s.scan_time, s.pending, {{ p.keys("s.") }}
-    INTO problem, scan_reason, is_renamed, usable, budget, scan_time, pending, {{ p.keys() }}
+    SELECT s.problem, s.scan_reason, s.is_renamed, s.is_restricted, s.usable, s.budget, s.scan_time, s.pending, {{ p.keys("s.") }}
+    INTO problem, scan_reason, is_renamed, is_restricted, usable, budget, scan_time, pending, {{ p.keys() }}
     FROM {{ ix.qualified("state") }}(expected, definition_token, exact) s;
     problem := CASE
         WHEN problem IS NOT NULL THEN problem

@@ -47,7 +47,7 @@ SELECT {% for key in range_keys %}fmindex.exact_text(s.{{ key.alias }}){{ ", " i
 ) s WHERE mod(s.place, :size) = 0 ORDER BY s.place
 {% endmacro %}
 
-{% macro is_restricted() %}SELECT row_security_active(relation) FROM fmindex.locate({{ ix.name }}){% endmacro %}
+{% macro is_restricted() %}SELECT fmindex.is_restricted({{ ix.name }}){% endmacro %}
 
 {% macro has_null_keys() %}SELECT EXISTS (SELECT FROM {{ p.source() }} s WHERE NOT {{ p.has_key("s.") }}){% endmacro %}
 

@@ -29,8 +29,8 @@
 
 CREATE OR REPLACE FUNCTION {{ ix.qualified("search") }}(
     expected jsonb, definition_token text, sent text, query {{ plugins.metric_sql.query_type }}, radius float8, k bigint,
-    exact boolean, explaining boolean{% for key in ix.keys %}, among_{{ key.alias }} {{ key.type }}[] DEFAULT NULL{% endfor %}
-
+    exact boolean, explaining boolean{% for key in ix.keys %}, among_{{ key.alias }} {{ key.type }}[] DEFAULT NULL{% endfor %},
+    {{ p.callers_path }}
 ) RETURNS TABLE ({{ p.typed_keys() }}, distance float8, report jsonb)
 STABLE ROWS 10 LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
@@ -46,13 +46,14 @@ DECLARE
     {% endfor %}
 BEGIN
     IF num_nulls(sent, query) = 2 OR num_nulls(radius, k) = 2 THEN RETURN; END IF;
-    asked := {{ ix.qualified("prepare") }}(expected, definition_token, sent, query, radius, k, exact);
+    asked := {{ ix.qualified("prepare") }}(expected, definition_token, sent, query, radius, k, exact, callers_path);
     IF asked.problem IS NOT NULL THEN
         report := jsonb_build_object('problem', asked.problem);
         RETURN NEXT;
         RETURN;
     END IF;
     k := asked.k;
+    {{ p.use_callers_path("asked.is_restricted") }}
 
     IF asked.is_renamed THEN
         RETURN QUERY EXECUTE {{ p.over_source(scan_of_renamed) }} USING asked.query, asked.radius, k, {{ p.keys("among_") }};

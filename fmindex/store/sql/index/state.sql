@@ -3,7 +3,7 @@
 {% set columns = [ix.value] + ix.keys %}
 CREATE OR REPLACE FUNCTION {{ ix.qualified("state") }}(
     expected jsonb DEFAULT NULL, definition_token text DEFAULT NULL, exact boolean DEFAULT true,
-    OUT is_renamed boolean, OUT problem text, OUT scan_reason text, OUT fit uuid, OUT token text, OUT usable bigint,
+    OUT is_renamed boolean, OUT is_restricted boolean, OUT problem text, OUT scan_reason text, OUT fit uuid, OUT token text, OUT usable bigint,
     OUT budget bigint, OUT scan_time float8, OUT pending bigint, {{ p.typed_keys("OUT ", arrays=true) }}
 ) STABLE LANGUAGE plpgsql {{ p.settings() }} AS $body$
 #variable_conflict use_variable
@@ -21,18 +21,24 @@ DECLARE
     {% endfor %}
 BEGIN
     is_renamed := false;
-    -- This also locks the table, so that it cannot be swapped between the checks and the search.
-    BEGIN
-        -- coalesce sees through domains.
-        SELECT {% for column in columns %}pg_typeof(coalesce(s.{{ column.alias }}, NULL)) = pg_typeof(w.{{ column.alias }}){{ " AND " if not loop.last }}{% endfor %}
+    is_restricted := fmindex.is_restricted({{ ix.name }});
+    IF is_restricted THEN
+        -- The search will scan. Even to plan a read of the table here would run its policies under our search_path.
+        is_renamed := fmindex.is_renamed({{ ix.name }});
+    ELSE
+        -- This also locks the table, so that it cannot be swapped between the checks and the search.
+        BEGIN
+            -- coalesce sees through domains.
+            SELECT {% for column in columns %}pg_typeof(coalesce(s.{{ column.alias }}, NULL)) = pg_typeof(w.{{ column.alias }}){{ " AND " if not loop.last }}{% endfor %}
 
-        INTO has_same_types
-        FROM (SELECT (NULL::{{ ix.qualified("pivot") }}).*) w LEFT JOIN (
-            SELECT {% for column in columns %}t.{{ column.name }} AS {{ column.alias }}{{ ", " if not loop.last }}{% endfor %} FROM {{ ix.table }} t LIMIT 0
-        ) s ON true;
-    EXCEPTION WHEN undefined_table OR undefined_column OR invalid_schema_name THEN
-        is_renamed := true;
-    END;
+            INTO has_same_types
+            FROM (SELECT (NULL::{{ ix.qualified("pivot") }}).*) w LEFT JOIN (
+                SELECT {% for column in columns %}t.{{ column.name }} AS {{ column.alias }}{{ ", " if not loop.last }}{% endfor %} FROM {{ ix.table }} t LIMIT 0
+            ) s ON true;
+        EXCEPTION WHEN undefined_table OR undefined_column OR invalid_schema_name THEN
+            is_renamed := true;
+        END;
+    END IF;
     IF is_renamed AND fmindex.source({{ ix.name }}) IS NULL THEN
         problem := format('The table or column of index "%s" is gone: make it again, or drop the index.', {{ ix.name }});
     ELSIF NOT has_same_types THEN
@@ -50,6 +56,7 @@ BEGIN
         WHEN exact THEN 'the geometry "none" gives no bound to filter by'
         {% endif %}
         WHEN inspected.scan_reason IS NOT NULL THEN inspected.scan_reason
+        WHEN is_restricted THEN 'row-level security applies to this role'
         WHEN {{ p.unlogged_rows() }} > 0 THEN 'the running statement has written rows that are logged only at its end'
     END;
     {% if plugins.metric_sql.has_changed is defined %}

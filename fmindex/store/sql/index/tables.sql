@@ -71,11 +71,9 @@ CREATE UNIQUE INDEX {{ ix.local("axis id") }} ON {{ ix.qualified("axis") }} (num
 {% for table in plugins.tables %}
 ALTER TABLE {{ ix.qualified(table) }} REPLICA IDENTITY {{ "DEFAULT" if table == "leaf" else "FULL" }}, ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON {{ ix.qualified(table) }} FOR SELECT USING ((SELECT fmindex.may_read({{ ix.name }})));
-GRANT SELECT ON {{ ix.qualified(table) }} TO PUBLIC;
 {% endfor %}
 
 -- Under a policy the planner may not use GiST, as cube's operators are not leakproof. This view makes the same test,
 -- once, before any row is read. The subquery makes it read-only.
 CREATE VIEW {{ ix.qualified("leaves") }} AS
 SELECT l.id, l.box, l.ids, l.heads FROM (SELECT * FROM {{ ix.qualified("leaf") }}) l WHERE fmindex.may_read({{ ix.name }});
-GRANT SELECT ON {{ ix.qualified("leaves") }} TO PUBLIC;

@@ -8,8 +8,9 @@
         -- The fit's word is final unless most rows may have changed since.
         IF scan_reason IS NOT NULL OR 2 * pending >= usable THEN
             scan_reason := coalesce(scan_reason, 'the rows have changed their length: run fmindex reindex');
-            length := nullif(coalesce({{ ix.value.length }}, fmindex.other_length(
-                'SELECT {{ of_row }} FROM (' || coalesce(fmindex.source({{ ix.name }}), $sql${{ p.source() }}$sql$) || ') s', {{ own }}
+            length := nullif(coalesce({{ ix.value.length }}, fmindex.usual_length(
+                'SELECT {{ of_row }} FROM (' || coalesce(fmindex.source({{ ix.name }}), $sql${{ p.source() }}$sql$) || ') s', {{ own }},
+                CASE WHEN is_restricted THEN callers_path END
             )), {{ own }});
         END IF;
         IF length IS NOT NULL THEN

@@ -67,3 +67,25 @@ BEGIN
         GROUP BY l.relation
     );
 END $body$;
+
+{# Whether row-level security applies to the caller on the index's table. Every search asks, so the usual case, in which
+   the table still has its name, is settled first. #}
+CREATE OR REPLACE FUNCTION fmindex.is_restricted(index_name text) RETURNS boolean {{ reads }} AS $body$
+DECLARE
+    indexed oid := (
+        SELECT c.oid FROM fmindex.catalog e JOIN pg_class c ON c.oid = e.relation
+        WHERE e.name = index_name AND c.relname = e.table_name::name AND c.relnamespace = to_regnamespace(quote_ident(e.table_schema))
+    );
+BEGIN
+    IF indexed IS NULL THEN indexed := (fmindex.locate(index_name)).relation; END IF;
+    RETURN row_security_active(indexed) IS TRUE;
+END $body$;
+
+CREATE OR REPLACE FUNCTION fmindex.is_renamed(index_name text) RETURNS boolean {{ reads }} AS $body$
+BEGIN
+    RETURN NOT EXISTS (
+        SELECT FROM fmindex.catalog e, fmindex.locate(index_name) l JOIN pg_class c ON c.oid = l.relation
+        WHERE e.name = index_name AND c.relname = e.table_name::name AND l.column_names = e.column_names
+          AND c.relnamespace = to_regnamespace(quote_ident(e.table_schema))
+    );
+END $body$;

@@ -38,6 +38,22 @@ BEGIN
     RETURN has_schema_privilege(role_name, 'fmindex', 'CREATE');
 END $body$;
 
+CREATE OR REPLACE FUNCTION fmindex.give_index(index_name text, keeper oid) RETURNS void LANGUAGE plpgsql {{ fixed_path }} AS $body$
+DECLARE
+    own record;
+BEGIN
+    FOR own IN SELECT 'TABLE' AS kind, t.relation::text AS name FROM fmindex.tables_of(index_name) t WHERE t.owner <> keeper
+               UNION ALL SELECT 'FUNCTION', f.function::text FROM fmindex.functions_of(index_name) f WHERE f.owner <> keeper
+               UNION ALL SELECT CASE c.relkind WHEN 'v' THEN 'VIEW' ELSE 'TYPE' END, c.oid::regclass::text FROM pg_class c
+               WHERE c.relname IN (index_name || '$leaves', index_name || '_key') AND c.relnamespace = 'fmindex'::regnamespace
+                 AND c.relowner <> keeper LOOP
+        EXECUTE format('ALTER %s %s OWNER TO %s', own.kind, own.name, keeper::regrole);
+    END LOOP;
+EXCEPTION WHEN insufficient_privilege THEN
+    -- A member that may not SET ROLE cannot give objects away, and keeps them.
+    NULL;
+END $body$;
+
 CREATE OR REPLACE FUNCTION fmindex.follow_table(index_name text) RETURNS void LANGUAGE plpgsql {{ fixed_path }} AS $body$
 -- Gives the index to its table's owner, and hides its tables from that role if the table's policies apply to it too.
 -- An owner who could not have made the index does not get it, since reindex runs its functions.
@@ -50,18 +66,7 @@ BEGIN
     IF keeper <> indexed.relowner AND pg_has_role(indexed.relowner, 'USAGE') AND fmindex.admit(pg_get_userbyid(indexed.relowner)) THEN
         keeper := indexed.relowner;
     END IF;
-    BEGIN
-        FOR own IN SELECT 'TABLE' AS kind, t.relation::text AS name FROM fmindex.tables_of(index_name) t WHERE t.owner <> keeper
-                   UNION ALL SELECT 'FUNCTION', f.function::text FROM fmindex.functions_of(index_name) f WHERE f.owner <> keeper
-                   UNION ALL SELECT CASE c.relkind WHEN 'v' THEN 'VIEW' ELSE 'TYPE' END, c.oid::regclass::text FROM pg_class c
-                   WHERE c.relname IN (index_name || '$leaves', index_name || '_key') AND c.relnamespace = 'fmindex'::regnamespace
-                     AND c.relowner <> keeper LOOP
-            EXECUTE format('ALTER %s %s OWNER TO %s', own.kind, own.name, keeper::regrole);
-        END LOOP;
-    EXCEPTION WHEN insufficient_privilege THEN
-        -- A member that may not SET ROLE cannot give objects away, and keeps them.
-        NULL;
-    END;
+    PERFORM fmindex.give_index(index_name, keeper);
 
     FOR own IN SELECT * FROM fmindex.tables_of(index_name) t WHERE t.is_forced <> should_force LOOP
         EXECUTE format('ALTER TABLE %s %s FORCE ROW LEVEL SECURITY', own.relation, CASE WHEN NOT should_force THEN 'NO' END);

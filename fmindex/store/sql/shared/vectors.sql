@@ -154,14 +154,15 @@ BEGIN
     ), 1));
 END $body$;
 
-{# The length that most values have, if that is not `length`. `source` selects their lengths. A few rows settle
-   the common case. #}
-CREATE OR REPLACE FUNCTION fmindex.other_length(source text, length int) RETURNS int
+{# The length that most values have, and at a tie `length`. `source` selects their lengths. A few rows settle
+   the common case. Under row-level security, they are read under the caller's `policies_path`. #}
+CREATE OR REPLACE FUNCTION fmindex.usual_length(source text, length int, policies_path text) RETURNS int
 STABLE LANGUAGE plpgsql {{ fixed_path }} AS $body$
 DECLARE
     commonest int;
     few bigint;
 BEGIN
+    IF policies_path IS NOT NULL THEN PERFORM set_config('search_path', policies_path, true); END IF;
     FOREACH few IN ARRAY '{32, NULL}'::bigint[] LOOP
         EXECUTE format(
             'SELECT n FROM (SELECT n FROM (%s) s (n) WHERE n > 0 LIMIT $2) l
@@ -169,5 +170,5 @@ BEGIN
         ) INTO commonest USING length, few;
         EXIT WHEN coalesce(commonest, length) = length;
     END LOOP;
-    RETURN nullif(commonest, length);
+    RETURN commonest;
 END $body$;
