@@ -30,6 +30,11 @@ class Database:
         login = quote(at["user"]) + (f":{quote(at['password'], '')}" if "password" in at else "")
         return f"postgresql+{driver}://{login}@/{self.name}?host={at['host']}&port={at['port']}"
 
+    @property
+    def password(self):
+        """The one that all roles have, as SQL."""
+        return psycopg.sql.Literal(self.server.settings.get("password")).as_string()
+
     def engine_of(self, role):
         if role not in self._engines:
             self._engines[role] = fmindex.connect(self.dsn(role))

@@ -4,11 +4,13 @@ import asyncio
 import shutil
 import subprocess
 import sys
+import threading
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-from sqlalchemy import event, text
+from sqlalchemy import StaticPool, event, text
 from sqlalchemy.ext.asyncio import create_async_engine
 from sqlalchemy.orm import Session
 
@@ -39,13 +41,69 @@ def scan(connection):
     return nearest_of(connection.execute(text("SELECT id, v FROM item")), QUERY, 10)
 
 
-def test_it_loads_once_searches_have_cost_as_much_and_only_within_its_budget(db, index, monkeypatch):
-    assert search(index, db.engine) == (db.scan(QUERY), "server")
+@pytest.fixture
+def eager(monkeypatch):
+    """The second search finds a load due."""
     monkeypatch.setattr(row_cache, "LOADING", 0)
     monkeypatch.setattr(row_cache, "LOADING_A_ROW", 0)
+
+
+def wait_for_loads():
+    for thread in threading.enumerate():
+        if thread.name == "fmindex cache":
+            thread.join()
+
+
+def test_it_loads_once_searches_have_cost_as_much_and_only_within_its_budget(db, index, request):
+    assert [search(index, db.engine) for _ in range(3)] == [(db.scan(QUERY), "server")] * 3
+    request.getfixturevalue("eager")
     for megabytes, last in ((1, "cache"), (0.1, "server"), (0, "server")):
         opened = fmindex.Index.open(db.engine, "ix", memory_mb=megabytes)
-        assert [search(opened, db.engine)[1], search(opened, db.engine)[1]] == ["server", last]
+        for _ in range(2):
+            search(opened, db.engine)
+        wait_for_loads()
+        assert search(opened, db.engine) == (db.scan(QUERY), last)
+        wait_for_loads()
+
+
+def test_no_search_waits_for_a_load_or_for_its_connection(db, index, eager, monkeypatch):
+    may_finish, finish = threading.Event(), codes.CodedRows.finish
+    monkeypatch.setattr(codes.CodedRows, "finish", lambda rows: may_finish.wait() and finish(rows))
+    engine = fmindex.connect(db.dsn(), pool_size=1, max_overflow=0)
+    try:
+        assert [search(index, engine) for _ in range(5)] == [(db.scan(QUERY), "server")] * 5
+    finally:
+        may_finish.set()
+    wait_for_loads()
+    assert search(index, engine) == (db.scan(QUERY), "cache")
+    engine.dispose()
+
+
+def test_a_role_that_only_the_callers_connection_has_loads_on_that(db, index, eager):
+    db.sql("GRANT SELECT ON item TO reader")
+    db.sql(f"CREATE ROLE {db.name} LOGIN NOINHERIT IN ROLE reader PASSWORD {db.password}", role="postgres")
+    with db.engine_of(db.name).connect() as connection:
+        connection.execute(text("SET LOCAL ROLE reader"))
+        for _ in range(3):
+            last = search(index, connection)
+            wait_for_loads()
+    db.reconnect()
+    db.sql(f"DROP ROLE {db.name}", role="postgres")
+    assert last == (db.scan(QUERY), "cache")
+
+
+@pytest.mark.parametrize("driver", ["asyncpg", "psycopg"])
+def test_under_asyncio_a_task_loads_it(db, index, eager, driver):
+    async def main():
+        engine = create_async_engine(db.url(driver))
+        async with engine.connect() as connection:
+            sources = [(await connection.run_sync(partial(search, index)))[1] for _ in range(2)]
+            await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+            last = await connection.run_sync(partial(search, index))
+        await engine.dispose()
+        return sources, last
+
+    assert asyncio.run(main()) == (["server", "server"], (db.scan(QUERY), "cache"))
 
 
 def test_it_follows_writes_merges_and_refits(db, index):
@@ -137,17 +195,14 @@ def test_rows_and_queries_of_any_size_give_the_servers_answer(db, metric, length
 
 
 @pytest.mark.parametrize("catching_up", [False, True])
-def test_a_load_that_the_server_cancels_fails_no_search_and_no_transaction(
-    db, index, monkeypatch, catching_up
-):
-    monkeypatch.setattr(row_cache, "LOADING", 0)
-    monkeypatch.setattr(row_cache, "LOADING_A_ROW", 0)
-    opened, cancelled = fmindex.Index.open(db.engine, "ix"), []
+def test_a_load_that_the_server_cancels_fails_no_search_and_no_transaction(db, index, eager, catching_up):
+    engine = fmindex.connect(db.dsn(), poolclass=StaticPool)  # with one connection, the search itself loads
+    opened, cancelled = fmindex.Index.open(engine, "ix"), []
     if catching_up:
-        assert opened.load(db.engine)
+        assert opened.load(engine)
         db.sql(MOVE.format(9))
         index.reindex(db.engine)
-    with db.engine.connect() as connection:
+    with engine.connect() as connection:
 
         @event.listens_for(connection, "before_cursor_execute", retval=True)
         def cancel(_connection, _cursor, sql, parameters, *_):
@@ -157,6 +212,7 @@ def test_a_load_that_the_server_cancels_fails_no_search_and_no_transaction(
             return "SELECT pg_cancel_backend(pg_backend_pid()), pg_sleep(9)", {}
 
         assert [search(opened, connection)[0] for _ in range(2)] == [scan(connection)] * 2
+    engine.dispose()
     assert len(cancelled) == 1 + catching_up  # after that it loads anew
 
 

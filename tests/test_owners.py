@@ -16,10 +16,9 @@ QUERY = [7, 7, 7, 7]
 def roles(db):
     """A member of the role owner, and a role that owns a table of its own."""
     member, second = f"{db.name}_member", f"{db.name}_second"
-    password = psycopg.sql.Literal(db.server.settings.get("password")).as_string()
     db.sql(
-        f"""CREATE ROLE {member} LOGIN PASSWORD {password} IN ROLE owner;
-        CREATE ROLE {second} LOGIN PASSWORD {password};
+        f"""CREATE ROLE {member} LOGIN PASSWORD {db.password} IN ROLE owner;
+        CREATE ROLE {second} LOGIN PASSWORD {db.password};
         GRANT CREATE ON SCHEMA public TO {second}; GRANT CREATE ON DATABASE {db.name} TO {second}""",
         role="postgres",
     )

@@ -1,5 +1,6 @@
 """Deciding when to read an index's rows into the cache, and keeping them up to date."""
 
+import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,6 +8,7 @@ from functools import partial
 from itertools import compress
 
 import numpy as np
+import psycopg
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
@@ -15,16 +17,19 @@ from fmindex.cache.rows import CachedRows, Part
 from fmindex.metrics.base import Metric
 from fmindex.metrics.fixed import rows_at_once
 from fmindex.metrics.vector import VectorMetric
+from fmindex.store.background import Background, Connect
 from fmindex.store.definitions.definition import Definition
 from fmindex.store.indexing import fits
 from fmindex.store.searching.cache import CacheStatements
-from fmindex.store.session import atomic, off_the_loop
+from fmindex.store.session import atomic, message, off_the_loop
 
 # Loading is put off until the server's searches have taken about as long as it will. These are in seconds.
 LOADING = 1.5
 LOADING_A_ROW = 10e-6
 BATCH = 2048
 STALE_SHARE = 0.25  # with more of its rows purged or to be read, the cache waits to be loaded anew
+
+log = logging.getLogger("fmindex")
 
 
 class RowCache:
@@ -39,43 +44,61 @@ class RowCache:
         self._metric = metric
         self._statements = statements
         self._room = room
-        self._loading = threading.Lock()
+        self._catching_up = threading.Lock()
+        self._background = Background()
+        self._loads_in_background = True
         self._price = LOADING
 
     def load_if_due(self, connection: Connection) -> bool:
-        """Gives whether there are rows now."""
-        if self.seconds_on_server > self._price:
-            self._price = max(self._price, LOADING + LOADING_A_ROW * self._statements.usable_rows(connection))
-            if self.seconds_on_server > self._price:
-                with _optional(connection):
-                    self.load(connection)
+        """Start to load in the background, while searches go to the server. True if there are rows now.
+
+        Where that has failed, the caller's connection loads. It may have another role, or be the only one.
+        """
+        if self.seconds_on_server <= self._price or self._background.is_busy:
+            return False
+        usable_rows = self._statements.usable_rows(connection)
+        if not usable_rows:  # there is no fit yet, or none that this caller may see
+            self.seconds_on_server = 0.0
+        self._price = max(self._price, LOADING + LOADING_A_ROW * usable_rows)
+        if self.seconds_on_server <= self._price:
+            return False
+        if not (self._loads_in_background and self._background.start(connection, self._load_in_background)):
+            with _optional(connection):
+                self.load(connection)
         return self.rows is not None
 
     def load(self, connection: Connection) -> bool:
         """A failed load doubles the wait before the next, so that it cannot slow every search."""
-        if self._loading.acquire(blocking=False):
-            try:
-                self.rows, self.seconds_on_server, self._price = None, 0.0, 2 * self._price
-                stored, version = (
-                    fits.load(connection, self._definition),
-                    self._statements.version(connection, []),
-                )
-                if stored and version and version.fit == stored.id:
-                    self.rows = self._completed(
-                        connection, CachedRows(version, stored.in_memory().fit, (), [])
-                    )
-                if self.rows:
-                    self._price = LOADING
-            finally:
-                self._loading.release()
+        self.rows, self.seconds_on_server, self._price = None, 0.0, 2 * self._price
+        stored, version = fits.load(connection, self._definition), self._statements.version(connection, [])
+        if stored and version and version.fit == stored.id:
+            self.rows = self._completed(connection, CachedRows(version, stored.in_memory().fit, (), []))
+        if self.rows:
+            self._price = LOADING
+            log.info('The cache of "%s" holds %d rows.', self._definition.name, self.rows.version.rows)
         return self.rows is not None
+
+    def _load_in_background(self, connect: Connect) -> None:
+        try:
+            with connect() as connection:
+                can_read = self._statements.usable_rows(connection) > 0
+                self._loads_in_background = can_read
+                if can_read:
+                    self.load(connection)
+        except (DBAPIError, psycopg.Error, OSError) as error:
+            self._loads_in_background = False
+            log.info(
+                'The cache of "%s" could not load in the background: %s',
+                self._definition.name,
+                message(error),
+            )
 
     def catch_up(self, connection: Connection, rows: CachedRows, token: str) -> bool:
         """A snapshot has shown another token. Read its new segments, if it descends from the cached one.
 
         An older snapshot leaves the cache as it is. Any other, as after a refit or a restore, empties it.
         """
-        if token in rows.version.tokens or not self._loading.acquire(blocking=False):
+        if token in rows.version.tokens or not self._catching_up.acquire(blocking=False):
             return False
         try:
             caught_up = None
@@ -86,7 +109,7 @@ class RowCache:
                     caught_up = self._completed(connection, carried) if _is_mostly_fresh(carried) else None
             self.rows, self.seconds_on_server = caught_up, 0.0
         finally:
-            self._loading.release()
+            self._catching_up.release()
         return self.rows is not None
 
     def _completed(self, connection: Connection, rows: CachedRows) -> CachedRows | None:
