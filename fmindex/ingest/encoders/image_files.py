@@ -43,7 +43,8 @@ def read(path: Path, side: int) -> Image.Image:
     with warnings.catch_warnings(action="ignore"), _opened(path) as file:
         file.draft(None, (2 * side, 2 * side))
         first = _small(_decoded(file, path), side)
-        if file.format not in WITH_FRAMES or _contrast(first) >= CLEAR_CONTRAST:
+        has_frames = file.format in WITH_FRAMES and getattr(file, "is_animated", False)
+        if not has_frames or _contrast(first) >= CLEAR_CONTRAST:
             return first
         return _frame_with_content(file, first, side)
 

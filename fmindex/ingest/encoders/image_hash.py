@@ -6,6 +6,7 @@ transparent, faint, of one brightness, tiny, or too plain. Each step here brings
 """
 
 import hashlib
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +16,10 @@ from fmindex.ingest.extras import library
 from fmindex.mapping.base import Floats
 
 type Bits = NDArray[np.bool_]
+type Planes = NDArray[np.float32]  # by channel, row and column, in which NumPy compares channels fastest
+
+COARSE_SIDE = 32  # as in pHash
+COSINES = np.cos(np.pi * np.outer(np.arange(8), np.arange(COARSE_SIDE) + 0.5) / COARSE_SIDE)
 
 # Brightness, contrast and deviations are in levels of 255.
 LUMA = np.array([19595, 38470, 7471]) / 65536  # the weights of Pillow's greys
@@ -22,6 +27,7 @@ BACKDROPS = (255, 0, 128)
 VISIBLE = 12  # the least step in brightness that shows an outline or a subject
 MOST_HIDDEN_OUTLINE = 0.3
 SMALL_SUBJECT = 0.25  # of the picture's width and of its height
+CLEAR_GREYS = 10  # a deviation that is over a 16th of any channel's
 FAINT = 32  # a range of greys in which rounding would decide bits
 FLAT = 0.25  # a deviation that is only grain
 WEAK_WAVE = 0.002  # of all the waves' strength
@@ -31,83 +37,84 @@ STRIPE = 32  # see `_stripes`
 
 def of_picture(picture: Image.Image) -> Bits:
     """`picture` is small, and in RGBA."""
-    colours = _on_backdrop(np.asarray(picture, float))
+    colours = _on_backdrop(np.asarray(picture).transpose(2, 0, 1).astype(np.float32, order="C"))
     box = _small_subject(colours)
     if box is None:
         return _of_colours(colours)
     # The subject alone would make copies of all pictures that have it, wherever and on whatever colour.
     top, bottom, left, right = box
-    height, width, _ = colours.shape
+    _, height, width = colours.shape
     place = 255 * np.array([top / height, bottom / height, left / width, right / width])
-    setting = _stripes(np.concatenate([place, np.median(colours, axis=(0, 1))]))
-    return _of_colours(colours[top:bottom, left:right]) ^ setting
+    setting = _stripes(np.concatenate([place, np.median(colours, axis=(1, 2))]))
+    return _of_colours(colours[:, top:bottom, left:right]) ^ setting
 
 
-def _on_backdrop(pixels: Floats) -> Floats:
+def _on_backdrop(pixels: Planes) -> Planes:
     """The colours on white, as on a page. If white hides much of the outline, on black or on grey."""
-    colours, alpha = pixels[..., :3], pixels[..., 3:] / 255
+    colours, alpha = pixels[:3], pixels[3:] / 255
+    if alpha.min() == 1:
+        return colours
     outline = _steps(alpha)
-    if not outline.any():
-        return colours * alpha + 255 * (1 - alpha)
     hidden_and_colours = []
     for backdrop in BACKDROPS:
-        flattened = colours * alpha + backdrop * (1 - alpha)
-        hidden = outline[_steps(flattened) < VISIBLE * outline].sum() / outline.sum()
-        if hidden <= MOST_HIDDEN_OUTLINE:
+        flattened = colours * alpha
+        flattened += backdrop * (1 - alpha)
+        hidden = outline @ (_steps(flattened) < VISIBLE * outline)
+        if hidden <= MOST_HIDDEN_OUTLINE * outline.sum():
             return flattened
         hidden_and_colours.append((hidden, flattened))
     return min(hidden_and_colours, key=lambda pair: pair[0])[1]
 
 
-def _steps(pixels: Floats) -> Floats:
+def _steps(pixels: Planes) -> NDArray[np.float32]:
     """The difference between each two neighbouring pixels, in the channel where it is largest."""
-    return np.concatenate([abs(np.diff(pixels, axis=axis)).max(axis=2).ravel() for axis in (0, 1)])
+    down, across = pixels[:, 1:] - pixels[:, :-1], pixels[..., 1:] - pixels[..., :-1]
+    return np.concatenate([abs(steps).max(axis=0).ravel() for steps in (down, across)])
 
 
-def _small_subject(colours: Floats) -> tuple[int, int, int, int] | None:
+def _small_subject(colours: Planes) -> tuple[int, int, int, int] | None:
     """The top, bottom, left and right of all that stands out from a plain ground, if that is a small part."""
-    ground = np.median(colours[::8, ::8], axis=(0, 1))
-    stands_out = (abs(colours - ground) > VISIBLE).any(axis=2)
+    _, height, width = colours.shape
+    # Whatever the ground is, something stands out in a column with so wide a range. Most pictures end here.
+    if np.count_nonzero(np.ptp(colours[1], axis=0) > 2 * VISIBLE) > SMALL_SUBJECT * width + 1:
+        return None
+    ground = np.median(colours[:, ::8, ::8], axis=(1, 2), keepdims=True)
+    stands_out = (abs(colours - ground) > VISIBLE).any(axis=0)
     rows, columns = np.flatnonzero(stands_out.any(axis=1)), np.flatnonzero(stands_out.any(axis=0))
-    height, width = stands_out.shape
     if not len(rows) or np.ptp(rows) > SMALL_SUBJECT * height or np.ptp(columns) > SMALL_SUBJECT * width:
         return None
-    if colours[~stands_out].std(axis=0).max() > VISIBLE / 4:
+    if colours[:, ~stands_out].std(axis=1, dtype=float).max() > VISIBLE / 4:
         return None
     return rows[0], rows[-1] + 1, columns[0], columns[-1] + 1
 
 
-def _of_colours(colours: Floats) -> Bits:
+def _of_colours(colours: Planes) -> Bits:
+    greys = (LUMA @ colours.reshape(3, -1)).reshape(colours.shape[1:])
+    coarse = _coarse(greys)
+    deviation = coarse.std()
+    if deviation < CLEAR_GREYS:
+        # If the colours are about equally bright, take the channel that varies most.
+        deviations = [_coarse(channel).std() for channel in colours]
+        if deviation < max(deviations) / 16:
+            greys = colours[np.argmax(deviations)]
+            coarse, deviation = _coarse(greys), max(deviations)
+    if deviation < FLAT or _is_plain(coarse, deviation):
+        return _of_plain(np.dstack([_coarse(channel) for channel in colours]))
+    if np.ptp(coarse) < FAINT:
+        greys = (coarse - coarse.min()) * 255 / np.ptp(coarse)
     phash = library("imagehash", "image").phash
-    coarse = np.dstack([_resized(colours[..., channel], 32) for channel in range(3)])
-    weights = _grey_weights(coarse)
-    coarse_greys = coarse @ weights
-    if coarse_greys.std() < FLAT or _is_plain(coarse_greys):
-        return _of_plain(coarse)
-    greys = colours @ weights
-    if np.ptp(coarse_greys) < FAINT:
-        greys = (coarse_greys - coarse_greys.min()) * 255 / np.ptp(coarse_greys)
     return np.asarray(phash(Image.fromarray((greys + 0.5).astype(np.uint8))).hash).ravel()
 
 
-def _resized(channel: Floats, side: int) -> Floats:
+def _coarse(channel: NDArray[Any]) -> Floats:
     picture = Image.fromarray(channel.astype(np.float32))
-    return np.asarray(picture.resize((side, side), Image.Resampling.LANCZOS), float)
+    return np.asarray(picture.resize((COARSE_SIDE, COARSE_SIDE), Image.Resampling.LANCZOS), float)
 
 
-def _grey_weights(colours: Floats) -> Floats:
-    """Brightness, unless the colours are about equally bright. Then the channel that varies most."""
-    deviations = colours.std(axis=(0, 1))
-    if (colours @ LUMA).std() >= deviations.max() / 16:
-        return np.asarray(LUMA)
-    return np.asarray(np.eye(3)[deviations.argmax()])
-
-
-def _is_plain(greys: Floats) -> bool:
+def _is_plain(greys: Floats, deviation: float) -> bool:
     """Whether most waves are missing, as from a gradient, stripes or a symmetrical shape."""
-    cosines = np.cos(np.pi * np.outer(np.arange(8), np.arange(len(greys)) + 0.5) / len(greys))
-    waves = cosines @ (greys - greys.mean()) @ cosines.T
-    strength = np.linalg.norm(greys - greys.mean()) * len(greys) / 2
+    waves = COSINES @ (greys - greys.mean()) @ COSINES.T
+    strength = deviation * greys.size / 2
     return bool(np.count_nonzero(abs(waves) < WEAK_WAVE * strength) > MOST_WEAK_WAVES)
 
 
