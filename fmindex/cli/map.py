@@ -20,7 +20,7 @@ from fmindex.cli.options import (
     Quotes,
     Separator,
 )
-from fmindex.cli.outputs import require_harmless
+from fmindex.cli.outputs import require_harmless, require_not_indexed
 from fmindex.errors import InputError
 from fmindex.ingest.readers.sheet import Reading
 from fmindex.store.session import connected
@@ -62,12 +62,15 @@ def draw(
     outputs = [out, *(plot or ())]
     require_harmless(outputs, [path], imports)
     _check_plots(plot or [])
+    is_file = precomputed or path.is_file() or bool(path.suffix)
+    if is_file:
+        require_not_indexed(context, outputs, dsn)
     how = options.reading(columns, label, header, decimal, encoding, separator, quotes)
     if precomputed:
         if metric or scale:
             raise InputError("The file holds the distances: leave out --metric and --scale.")
         objects = mapped.of_distances(path, how)
-    elif path.is_file() or path.suffix:
+    elif is_file:
         chosen = options.chosen_metric(metric, None, functions) if metric else None
         objects = mapped.of_table(path, how, chosen, scale)
     else:

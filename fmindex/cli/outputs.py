@@ -1,5 +1,6 @@
 """Keeping a command from writing over a file that it reads, or that an index holds."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -10,16 +11,19 @@ import typer
 from sqlalchemy import Connection
 from sqlalchemy.exc import ProgrammingError
 
-from fmindex.errors import InputError
+from fmindex.cli import options
+from fmindex.errors import InputError, ServerError
 from fmindex.ingest.recipe import Recipe
 from fmindex.ingest.tables.files import real_path
 from fmindex.ingest.tables.table import Table
 from fmindex.store.definitions import catalog
-from fmindex.store.session import atomic
+from fmindex.store.session import atomic, connected
 
 HtmlAll = Annotated[bool, typer.Option("--html-all", help="Show all results on the page, however many.")]
 
 type FileIdentity = tuple[int, int]  # the device and the inode, which all links to a file share
+
+log = logging.getLogger("fmindex")
 
 
 def require_harmless(
@@ -48,6 +52,20 @@ def require_harmless(
             raise InputError(
                 f'{existing[identity]} is the file {path}, which "{name}" holds: name another file to write.'
             )
+
+
+def require_not_indexed(context: typer.Context, outputs: Iterable[Path | None], dsn: str | None) -> None:
+    """For a command that needs no server: ask the one that is named, or the embedded one if it runs."""
+    from fmindex.embedded.server import Server
+
+    existing = [output for output in outputs if output and _identity(output)]
+    if not existing or not (dsn or os.environ.get("FMINDEX_DSN") or Server().is_running()):
+        return
+    try:
+        with connected(options.server(context, dsn), "list the indexed files") as connection:
+            require_harmless(existing, connection=connection)
+    except ServerError as error:
+        log.info("It is unknown whether an index holds %s, which is replaced. %s", existing[0], error)
 
 
 def _require_distinct(outputs: list[Path]) -> None:

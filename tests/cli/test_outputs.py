@@ -45,3 +45,14 @@ def test_a_map_keeps_its_table_its_modules_and_its_other_outputs(run):
     )
     assert "written twice" in run("map", "in.csv", "--out", "a.html", "--plot", "./a.html", code=1)
     assert Path("in.csv").read_text() == "x,y\n1,2\n3,4\n"
+
+
+def test_the_map_of_a_file_keeps_indexed_files_and_still_needs_no_server(db, run, tmp_path):
+    for name in ("in.csv", "indexed.csv", "old.csv"):
+        Path(name).write_text("x,y\n1,2\n3,4\n")
+    fmindex.add(db.engine, "points", "indexed.csv")
+    assert 'which "points" holds' in run("map", "in.csv", "--out", "indexed.csv", code=1)
+    assert Path("indexed.csv").read_text() == "x,y\n1,2\n3,4\n"
+
+    run("map", "in.csv", "--out", "old.csv", "--dsn", f"host={tmp_path}")
+    assert Path("old.csv").read_text().startswith("label,f1")
