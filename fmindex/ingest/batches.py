@@ -77,7 +77,8 @@ def _checked(one: Series, recipe: Recipe) -> Series:
     if one.steps.shape[1] != recipe.channels:
         raise InputError(
             f"A series has {one.steps.shape[1]} channels, and the others have {recipe.channels}: "
-            "give as many, by time and channel, choose them with --columns, or add it under another name."
+            "choose as many with --columns, pass --by-row if each row is a series, "
+            "or add it under another name."
         )
     return one._replace(steps=series.trimmed(one.steps))
 

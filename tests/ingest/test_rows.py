@@ -249,3 +249,52 @@ def test_numbers_that_json_holds_as_text_do_not_become_labels(read):
     with pytest.raises(fmindex.InputError, match="holds text like"):
         read('{"x": 1, "y": "2.5"}\n{"x": 3, "y": "4.5"}\n', "a.jsonl")
     assert read(None, "a.jsonl", columns=("x", "y")) == [(None, [1, 2.5]), (None, [3, 4.5])]
+
+
+@pytest.mark.parametrize("separator", [";", "\t"])
+@pytest.mark.parametrize("header", ["", "day;clock;place;heat\n", "day;clock;place;heat, C\n"])
+def test_a_decimal_comma_is_no_separator_among_columns_of_text(read, separator, header):
+    content = lines(header, "0{kind}.01.2024;0{n}:00;Ulm;2{n},5").replace(";", separator)
+    assert read(content)[1] == ("02.01.2024, 01:00, Ulm", [21.5])
+
+
+def test_a_comma_in_every_name_is_no_separator(read):
+    assert read(lines("who;town;job;a\n", "Lee, Ann;Ulm;cook;{n2},5"))[1] == ("Lee, Ann, Ulm, cook", [1.5])
+
+
+@pytest.mark.parametrize("content", ["7,5\n3,05\n9,25\n", "heat\n7\n3,05\n9,25\n1,5\n"])
+def test_one_column_with_decimal_commas_is_not_taken_for_two(read, content):
+    with pytest.raises(fmindex.InputError, match="--decimal ,"):
+        read(content)
+    assert read(content, decimal=",")[1] == (None, [3.05])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '"x" "y"\n"Ann" 1.5 -2\n"Bob, Jr." 1200.25 3\n"Cé" 0.5 4\n',
+        "x\ty\nAnn\t1.5\t-2\nBob, Jr.\t1200.25\t3\nCé\t0.5\t4\n",
+        CLEAN.replace("y\n", "y\n,kg,m/s2\n"),
+        CLEAN + "Gesamtergebnis,1202.25,5\n",
+        CLEAN.replace("1200.25", "1 200.25 ₽"),
+    ],
+    ids=["R", "R with tabs", "units", "German total", "roubles"],
+)
+def test_other_programs_headers_and_totals_are_known(read, content):
+    assert read(content) == ROWS
+
+
+def test_indian_groups_are_numbers_and_excels_errors_are_gaps(read):
+    rows = read('name,a,b\nA,"₹1,23,456.50",1\nB,2,#DIV/0!\n')
+    np.testing.assert_array_equal([value for _, value in rows], [[123456.5, 1], [2, np.nan]])
+
+
+@pytest.mark.parametrize("cells", ["<1,<2", "unknown,unknown"])
+def test_a_first_row_with_no_numbers_is_not_taken_for_units(read, cells):
+    with pytest.raises(fmindex.InputError, match="Line 2 has"):
+        read(lines(f"name,a,b\nA,{cells}\n", "B,{n2},{kind}"))
+
+
+def test_large_amounts_with_a_currencys_name_do_not_become_labels(read):
+    with pytest.raises(fmindex.InputError, match="--label price"):
+        read(lines("a;price\n", "{n2};1 20{n},50 zł"))

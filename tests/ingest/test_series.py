@@ -151,3 +151,74 @@ def test_searches_and_pairs_with_channels_equal_brute_force(db, window, lengths)
     radius = np.mean(sorted(distances.values())[49:51])
     found = {pair[:2] for pair in index.pairs(db.engine, radius)}
     assert found == {pair for pair, distance in distances.items() if distance <= radius}
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ("2023-12-31", "2024-01-02", "2024-02-01"),
+        ("12/31/2023", "01/02/2024", "02/01/2024"),
+        ("31.12.23 9:00", "31.12.23 10:00", "01.01.24 8:00"),
+        ("31-Dec-2023", "02-Jan-2024", "01-Feb-2024"),
+        ("2024-10-27T02:30+02:00", "2024-10-27T02:10+01:00", "2024-10-27T03:00+01:00"),
+        ("999", "1000", "1001"),
+    ],
+)
+def test_steps_are_in_order_of_time_though_the_newest_comes_first(read, times):
+    rows = [f"{time},{value}\n" for time, value in zip(times, (5, 7, 6), strict=True)]
+    for ordered in (rows, rows[::-1]):
+        assert read("date,v\n" + "".join(ordered), window=3) == [(0, times[0], [5, 7, 6])]
+
+
+def test_dates_are_sorted_but_clocks_and_counters_may_start_again(read):
+    assert read("date,v\n2024-01-02,7\n2024-01-03,6\n2024-01-01,5\n") == [(1, None, [5, 7, 6])]
+    for times in (("23:00", "00:00", "01:00"), (9, 0, 1), ("2024-01-02", "2024-01-01", "2024-01-02")):
+        assert read("time,v\n{},5\n{},7\n{},6\n".format(*times)) == [(1, None, [5, 7, 6])]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "device_id,time,v\na,0,1\nb,1,5\na,2,2\nb,3,6\n",
+        "id,v\na,1\nb,5\na,2\nb,6\n",
+        "ticker,time,state,v\na,0,ok,1\nb,0,ok,5\na,1,late,2\nb,1,ok,6\n",
+    ],
+    ids=["times of their own", "no times", "other text"],
+)
+def test_the_rows_of_several_owners_are_not_one_series(read, content):
+    assert read(content) == [(2, "a", [1, 2]), (3, "b", [5, 6])]
+
+
+def test_a_repeated_row_does_not_merge_stacked_series(read):
+    rows = "".join(f"{time},{town},{time}\n" for time in range(20) for town in "ab")
+    found = read(f"time,town,v\n{rows}19,b,19\n")
+    assert found == [(2, "a", [*range(20)]), (3, "b", [*range(20), 19])]
+
+
+def test_a_column_that_numbers_stacked_series_is_no_channel(read):
+    content = "unit,time,v\n1,0,3\n1,1,4\n2,0,5\n2,1,6\n"
+    with pytest.raises(fmindex.InputError, match="--label unit"):
+        read(content)
+    assert read(content, label=("unit",)) == [(2, "1", [3, 4]), (4, "2", [5, 6])]
+
+
+def test_times_count_though_another_label_is_chosen(read):
+    content = "date,town,v\n2024-01-02,a,2\n2024-01-02,b,6\n2024-01-01,a,1\n2024-01-01,b,5\n"
+    assert read(content, label=("town",)) == [(2, "a", [1, 2]), (3, "b", [5, 6])]
+
+
+def test_a_second_clock_is_no_channel(read):
+    assert read("time,seconds_elapsed,x,y\n170,0.1,1,2\n171,0.2,3,4\n") == [(1, None, [1, 2, 3, 4])]
+
+
+def test_lines_with_one_comma_may_be_one_series(read):
+    content = "21,5\n20,5\n22,5\n" * 2
+    with pytest.raises(fmindex.InputError, match="--decimal ,"):
+        read(content)
+    assert read(content, decimal=",") == [(1, None, [21.5, 20.5, 22.5] * 2)]
+
+
+def test_an_array_of_one_column_is_one_series(tmp_path):
+    np.save(tmp_path / "a.npy", [[5], [7], [6]])
+    [(_, batch)] = of_file(Recipe("series", form="vector"), tmp_path / "a.npy")
+    assert np.array_equal(batch.values, [[5, 7, 6]])

@@ -17,7 +17,8 @@ HEAD_LINES = 100
 JUDGED_COLUMNS = 50
 CELLS_AT_ONCE = 1 << 19
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[\r\n]*')  # as Excel reads it
-_ENDS_IN_NUMBERS = re.compile(r"\s(-?[\d.]+\s+-?[\d.]+|-?\d+\.\d+)$")
+_ENDS_IN_NUMBERS = re.compile(r"\s(-?[\d.]+\s+-?[\d.]+|-?\d+[.,]\d+)$")
+_NO_DECIMAL_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 
 
 def read(lines: Iterator[str], how: Reading, form: Form | None, is_plain_text: bool) -> Sheet:
@@ -45,21 +46,31 @@ def _stated_separator(start: list[str]) -> str | None:
 
 def _likely_separator(start: list[str], decimal: str | None) -> str | None:
     """The one that gives the most even rows and the most numbers. None for a file of one column."""
-    scores = {}
+    numbers, evenness = {}, {}
     for separator in SEPARATORS:
-        rows = _sample(start, separator)
+        rows = _sample(start, separator) if separator != decimal and separator in "".join(start) else []
         split = [len(row) > 1 for row in rows]
-        if separator == decimal or 2 * sum(split) < len(rows) or not any(outline.later_half(split)):
+        if 2 * sum(split) < len(rows) or not any(outline.later_half(split)):
             continue
-        numbers = _share_of_numbers(rows)
+        numbers[separator] = _share_of_numbers(rows)
         # Spaces also stand inside text, so they only part cells that are mostly numbers.
-        if separator == " " and (numbers <= 0.5 or "\t" in scores):
+        if separator == " " and (numbers[separator] <= 0.5 or "\t" in evenness):
             continue
         even_rows = Counter(len(row) for row in rows if len(row) > 1).most_common(1)[0][1]
         # A wrong separator leaves the quotes of the right one inside the cells.
         with_quotes = sum(any('"' in cell for cell in row) for row in rows)
-        scores[separator] = numbers + (even_rows - with_quotes) / len(rows)
-    return max(scores, key=scores.__getitem__, default=None)
+        evenness[separator] = (even_rows - with_quotes) / len(rows)
+    if "," in evenness and _are_commas_inside_cells(start, evenness):
+        del evenness[","]
+    return max(evenness, key=lambda separator: numbers[separator] + evenness[separator], default=None)
+
+
+def _are_commas_inside_cells(start: list[str], evenness: dict[str, float]) -> bool:
+    """Splitting at decimal commas gives numbers too, so against a tab or a semicolon those prove nothing."""
+    rival = max(evenness.get("\t", 0), evenness.get(";", 0))
+    if rival == evenness[","]:
+        return not any(_NO_DECIMAL_COMMA.search(line) for line in outline.later_half(start))
+    return rival > max(evenness[","], 0)
 
 
 def _sample(start: list[str], separator: str) -> list[list[str]]:
@@ -128,10 +139,10 @@ def _records(lines: Iterable[str], separator: str, quotes: bool | None) -> Itera
             yield Record(number, cells)
             number += len(taken)
             taken.clear()
-    except csv.Error as error:
+    except csv.Error:
         raise InputError(
-            f"Line {number} has a quote that does not close its cell, or a cell that is too long "
-            f"({error}): mend it, or pass --no-quotes if quotes are plain characters."
+            f"Line {number} has a quote that does not close its cell, or a cell that is too long: "
+            "mend it, or pass --no-quotes if quotes are plain characters."
         ) from None
 
 

@@ -17,9 +17,9 @@ SMALLEST_CODE = 100
 MOST_NUMBERED_CHANNELS = 8
 _WITH_UNIT = re.compile(
     r"""
-    ([A-Z]{3}\ | (Rs|kr|Fr)\.?\ ? | [A-Z]{1,2}\$\ ? | [<>~≈]\ ?) [-\d.,]+  # USD 5, Rs. 5, R$5, <5
-    | [-\d.,]+ \ ? ([a-zµ°][a-zCFł/²³]{0,4} | \ [A-Z]\w{0,2})  # 5kg, 5 °C, 5 EUR
-    | \d+(,\d+)+(\.\d+)?  # 1,20,000
+    ([A-Z]{3}\ | (Rs|kr|Fr)\.?\ ? | [A-Z]{1,2}\$\ ? | [<>~≈]\ ?) [-\d.,'’\s]+  # USD 5, Rs. 5, R$5, <5
+    | [-\d.,]+ (\s\d{3}[\d.,]*)* \s? ([a-zµ°][a-zCFł/²³]{0,4} | \s[A-Z]\w{0,2})  # 5kg, 5 °C, 1 200 EUR
+    | \d+(,\d+)+(\.\d+)?  # 1,2000,000
     """,
     re.VERBOSE,
 )
@@ -46,27 +46,27 @@ def require_no_hidden_label(values: list[Column], is_series: bool) -> None:
     first, last = values[0], values[-1]
     for column in values:
         if _has_leading_zeros(column):
-            raise _label_or_value(column, "codes with zeros in front")
+            raise label_or_value(column, "codes with zeros in front")
         if (
             names.may_be_code(column.heading or "")
             and _is_whole(column)
             and _numbers(column).max() >= SMALLEST_CODE
         ):
-            raise _label_or_value(column, "codes")
+            raise label_or_value(column, "codes")
     # A name like x or t0 marks a coordinate, however regular its values are.
     heading = first.heading or ""
     is_coordinate = names.is_numbered(heading) or (len(heading) == 1 and not is_series)
     if not is_coordinate and _counts(first, is_series) and not _counts(last, is_series):
-        raise _label_or_value(first, "the rows' numbers or times")
+        raise label_or_value(first, "the rows' numbers or times")
     if first.heading is None and len(values) > 2:
         for column, others in ((first, values[1:]), (last, values[:-1])):
             if _holds_classes(column) and sum(map(_is_whole, others)) <= WHOLE_BY_CHANCE * len(others):
-                raise _label_or_value(column, "classes or keys")
+                raise label_or_value(column, "classes or keys")
 
 
 def holds_times(column: Column) -> bool:
     """Whether the column could be the time axis of a series."""
-    if column.heading and (names.is_time(column.heading) or names.folded(column.heading) in names.STEPS):
+    if column.heading and (names.is_time(column.heading) or names.is_step(column.heading)):
         return True
     return column.holds == "text" and all(_DATE_OR_TIME.match(str(cell).strip()) for cell in column.sample)
 
@@ -82,6 +82,11 @@ def are_channels(values: list[Column], labels: list[Column]) -> bool:
     if all(map(names.is_period, headings)) or len(values[0].places) == 1:
         return False
     if not any(headings):
+        if len(values) == 2 and not labels and len(values[0].places) >= FEWEST_RISING:
+            raise InputError(
+                "Its lines may be series of two steps, the steps of two channels, or numbers like 1,5: "
+                "pass --by-row, --by-column or --decimal ,"
+            )
         if not has_time:
             return False
     elif has_time:
@@ -98,7 +103,7 @@ def are_channels(values: list[Column], labels: list[Column]) -> bool:
     )
 
 
-def _label_or_value(column: Column, what: str) -> InputError:
+def label_or_value(column: Column, what: str) -> InputError:
     return InputError(
         f"The column {column} may hold {what}, and not values: pass --label {_typed(column)}, "
         "or name all the values with --columns, as in --columns 1-."

@@ -13,6 +13,8 @@ CODES = {"code", "phone"}  # by themselves, these may also be words that a matri
 TIMES = {"t", "time", "timestamp", "date", "datetime", "seconds"}
 UNITS_OF_TIME = {"s", "sec", "seconds", "ms", "us", "ns", "min", "h", "utc", "unix", "stamp", "time"}
 STEPS = {"year", "quarter", "month", "week", "day", "hour", "step", "timestep", "frame", "epoch"}
+CLOCKS = {"elapsed", "millis", "micros"}
+OWNERS = {"id", "uid", "uuid", "key", "name", "ticker", "symbol", "device", "sensor", "station", "subject"}
 TEXTS = {"word", "text", "title", "value", "string", "hash", "company", "address", "description"}
 REMARKS = {"remark", "remarks", "note", "notes"}
 LATITUDES = {"lat", "latitude"}
@@ -56,6 +58,16 @@ def is_time(name: str) -> bool:
     if len(parts) > 1 and parts[-1] in ("date", "datetime", "timestamp", "at"):
         return True
     return bool(parts) and parts[0] in TIMES and set(parts[1:]) <= UNITS_OF_TIME
+
+
+def is_step(name: str) -> bool:
+    """Whether it counts the steps of a series. In other tables, such a column may be a measurement."""
+    return folded(name) in STEPS or bool(CLOCKS & set(words(name)))
+
+
+def is_owner(name: str) -> bool:
+    """Whether it says whose series a row belongs to, as device_id and ticker do."""
+    return "".join(words(name)[-1:]) in OWNERS
 
 
 def is_corner(cell: str) -> bool:

@@ -6,19 +6,26 @@ from collections.abc import Iterable
 
 from fmindex.errors import InputError
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"}
+MISSING = {
+    *("", "na", "n/a", "<na>", "nan", "null", "\\n", "none", "-", "--", ".", "..", "?"),
+    *("#n/a", "#div/0!", "#value!", "#num!", "#ref!"),  # Excel's errors
+}
+CURRENCIES = "$€£¥₹₽₩₺₪₫₴₦₱฿"
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:[{group} '’]\d{{3}})+(?:{point}\d*)?"
+_INDIAN = r"[-+]?[1-9]\d?(?:,\d\d)+,\d{3}(?:\.\d*)?"  # 1,20,000
 _PLAIN = r"[-+]?(?:(?:\d+(?:{point}\d*)?|{point}\d+)(?:e[-+]?\d+)?|inf|infinity)"
 _FORMS = {
-    point: re.compile(f"{_GROUPED}|{_PLAIN}".format(point=re.escape(point), group=group), re.ASCII)
-    for point, group in (".,", ",.")
+    ".": re.compile(f"{_GROUPED}|{_PLAIN}".format(point=r"\.", group=",") + f"|{_INDIAN}", re.ASCII),
+    ",": re.compile(f"{_GROUPED}|{_PLAIN}".format(point=",", group="."), re.ASCII),
 }
+_BARE = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_DATE_OR_WORD = re.compile(r"\d+[-/:]\d|(?!inf)[a-z]", re.IGNORECASE)
 _GROUP_MARKS = {".": re.compile(r"[ '’,]"), ",": re.compile(r"[ '’.]")}
 _LOOK_ALIKES = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{NO-BREAK SPACE}": " ", "\N{NARROW NO-BREAK SPACE}": " "}
     | dict(zip("０１２３４５６７８９．－", "0123456789.-", strict=True))
 )
-_SIGN_OF_UNIT = re.compile(r"^([-+(]?)[$€£¥₹] ?(?=.)|(?<=\d) ?[$€£¥₹%](?=\)?$)")
+_SIGN_OF_UNIT = re.compile(rf"^([-+(]?)[{CURRENCIES}] ?(?=.)|(?<=\d) ?[{CURRENCIES}%](?=\)?$)")
 _ACCOUNTANTS_MINUS = re.compile(r"\(([\d.][^()]*)\)|([\d.][^-]*)-")
 
 
@@ -45,7 +52,12 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     """Whether it is one with either decimal mark."""
-    return not is_missing(cell) and any(number(cell, point) is not None for point in _FORMS)
+    # The two patterns settle most cells, several times faster.
+    if _BARE.fullmatch(cell):
+        return True
+    if _DATE_OR_WORD.match(cell) or is_missing(cell):
+        return False
+    return any(number(cell, point) is not None for point in _FORMS)
 
 
 class DecimalMark:

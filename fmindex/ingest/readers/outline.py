@@ -1,6 +1,7 @@
 """Telling the rows of delimited text from the title, the header and the totals around them."""
 
 import logging
+import re
 from collections.abc import Iterator
 from itertools import chain, pairwise, zip_longest
 from statistics import median_low
@@ -10,7 +11,11 @@ from fmindex.errors import InputError
 from fmindex.ingest.readers import names, numerals
 from fmindex.ingest.readers.sheet import Reading
 
-TOTALS = {"total", "totals", "grand total"}
+TOTALS = {  # as spreadsheets write them
+    *("total", "totals", "grand total", "summe", "gesamt", "gesamtergebnis", "total général"),
+    *("total general", "total geral", "totale", "totale complessivo", "totaal", "eindtotaal"),
+    *("итого", "общий итог", "合计", "总计", "合計", "総計"),
+}
 YEARS = range(1800, 2200)
 
 log = logging.getLogger("fmindex")
@@ -37,8 +42,8 @@ def find(head: list[Record], rest: Iterator[Record], how: Reading, separator: st
     has_header = how.header
     if has_header is None:
         has_header = _is_header(first, [record.cells for record in body], numeric, how)
-    if titles and not has_header and separator == "," and not (how.decimal or how.separator):
-        _require_no_decimal_comma(first.cells)
+    if not has_header and separator == "," and not (how.decimal or how.separator):
+        _require_no_decimal_comma([first, *body], has_title=titles > 0)
     if titles:
         log.info("The table starts in line %d, and what is above it is left out.", first.line)
     if not has_header:
@@ -47,8 +52,11 @@ def find(head: list[Record], rest: Iterator[Record], how: Reading, separator: st
     headings = header = first.cells
     if separator == " " and headings[0] == "#":  # NumPy writes its header as a comment
         headings = headings[1:]
-    if body and len(headings) > 1 and {cell.strip() for cell in body[0].cells} <= {"", "-"}:
-        first = body.pop(0)  # a row of dashes, in the place of units
+    if separator != "," and _lacks_corner(headings, body):
+        headings = ["", *headings]
+    if len(body) > 1 and len(headings) > 1 and _holds_units(body[0].cells, numeric):
+        first = body.pop(0)
+        log.info("Line %d goes on with the header, and is left out.", first.line)
     headings = [cell.removeprefix("# ").strip() for cell in headings]
     rows: Iterator[Record] = chain(body, rest)
     if len(header) > 1 and not _is_data(header, numeric):
@@ -109,10 +117,33 @@ def _count_titles_of_list(head: list[Record]) -> int:
     return 0
 
 
-def _require_no_decimal_comma(row: list[str]) -> None:
-    """One name above rows like 1,5 may be the title of two columns, or the header of one."""
-    if len(row) == 2 and "".join(row).strip("-").isdigit():
-        raise InputError(f"{','.join(row)} may be one number or two: pass --decimal , or --decimal .")
+def _require_no_decimal_comma(rows: list[Record], has_title: bool) -> None:
+    """Rows like 1,5 may be one column if a single name stands above them, or if one is like 1,05."""
+    lines = [",".join(row.cells) for row in rows]
+    if all(re.fullmatch(r"([^,]*\s)?-?\d+(,\d+)?", line) for line in lines):
+        for line in lines:
+            if re.search(r"," if has_title else r",0\d", line):
+                raise InputError(f"{line} may be one number or two: pass --decimal , or --decimal .")
+
+
+def _lacks_corner(headings: list[str], body: list[Record]) -> bool:
+    """R's write.table and pandas' to_string put no heading above the rows' names or numbers."""
+    if {len(row.cells) for row in body} != {len(headings) + 1} or names.is_label(headings[0]):
+        return False
+    row_names = [row.cells[0] for row in body]
+    if any(map(numerals.is_number, row_names)):
+        return any(row_names == [*map(str, range(first, first + len(body)))] for first in (0, 1))
+    return len(set(row_names)) == len(body) > 1
+
+
+def _holds_units(row: list[str], numeric: list[int]) -> bool:
+    """Whether it has only dashes, or words like kg above several columns of numbers and no number."""
+    filled = [cell for cell in row if cell.strip() not in ("", "-")]
+    words = [cell for cell in _cells_in(row, numeric) if not numerals.is_missing(cell)]
+    if len(words) < 2 or any(re.match(r"\W*\d", word) for word in words):
+        return not filled
+    # A label with one word throughout, such as "unknown", is a row.
+    return len(set(words)) > 1 or len(words) == len(filled)
 
 
 def _is_header(first: Record, body: list[list[str]], numeric: list[int], how: Reading) -> bool:

@@ -28,6 +28,9 @@ class Chosen:
         self._width = max(len(first.columns), len(sheet.names or ()))
         columns = [self.column(first, position) for position in range(self._width)]
         self.form, self.values, self.labels, self._empty = choice.choose(columns, how, form, is_series)
+        self.is_guessed = not how.columns
+        taken = {column.position for column in self.values}
+        self.others = [column for column in columns if column.position not in taken]
         # Without a header, later rows may be longer than the first ones.
         is_open_range = not how.columns or how.columns[-1].strip().endswith("-")
         self._takes_further_cells = is_open_range and not sheet.names

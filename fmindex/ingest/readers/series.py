@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fmindex.errors import InputError
-from fmindex.ingest.readers import doubts
+from fmindex.ingest.readers import doubts, names, times
 from fmindex.ingest.readers.rows import Chosen
+
+MOST_REPEATED = 0.05  # the share of rows that may come twice, as when clocks are put back
 
 
 class Series(NamedTuple):
@@ -22,7 +24,9 @@ class Series(NamedTuple):
 def runs_down(chosen: Chosen, by_column: bool | None) -> bool:
     """Whether each row is a step in time, and not a whole series."""
     if chosen.is_listed:
-        return bool(by_column) and _first_array(chosen).ndim == 1
+        if by_column is None:
+            return all(array is None or array.shape == (1,) for array in chosen.values[0].arrays())
+        return by_column and _first_array(chosen).ndim == 1
     if by_column is not None:
         return by_column
     return len(chosen.values) == 1 or doubts.are_channels(chosen.values, chosen.labels)
@@ -45,29 +49,35 @@ def in_rows(chosen: Chosen, by_column: bool | None) -> Iterator[Series]:
 
 
 def down_columns(chosen: Chosen) -> Iterator[Series]:
-    """One series, or one for each label if the same times come again under other labels."""
-    times = [column for column in chosen.labels if doubts.holds_times(column)]
-    owners = [column for column in chosen.labels if not doubts.holds_times(column)]
+    """One series, or one for each owner if the rows of several are stacked. Each is in order of time."""
+    time_columns = [column for column in chosen.others if doubts.holds_times(column)]
+    owner_columns = [column for column in chosen.labels if not doubts.holds_times(column)]
+    named_owners = [column for column in owner_columns if names.is_owner(column.heading or "")]
     parts, places = [], []
-    step_labels: list[str | None] = []
-    keys: list[tuple[str | None, str | None]] = []
+    labels: list[str | None] = []
+    owners: list[str | None] = []
+    moments: list[str] = []
     for block in chosen.blocks():
         parts.append(_steps(chosen.values_of(block), block.places))
         places.append(np.array(block.places))
         if chosen.labels:
-            step_labels += chosen.labels_of(block, chosen.labels)
-        if times and owners:
-            keys += zip(chosen.labels_of(block, owners), chosen.labels_of(block, times), strict=True)
+            labels += chosen.labels_of(block, chosen.labels)
+            owners += chosen.labels_of(block, named_owners or owner_columns)
+            moments += [(time or "").replace(", ", " ") for time in chosen.labels_of(block, time_columns)]
     if len({part.shape[1] for part in parts}) > 1:
         raise InputError("Its rows differ in length, so they are no steps of one series: pass --by-row.")
     steps, lines = np.concatenate(parts), np.concatenate(places)
     if not chosen.labels:
         yield Series(1, None, _with_empty_lines(steps, lines, chosen.sheet.first_place))
-    elif groups := _stacked_series(keys):
-        for owner, rows in groups.items():
-            yield Series(int(lines[rows[0]]), owner, steps[rows], [step_labels[row] for row in rows])
-    else:
-        yield Series(1, None, steps, step_labels)
+        return
+
+    groups = _rows_by_owner(owners) if named_owners or _are_stacked(owners, moments) else {}
+    if not groups and chosen.is_guessed and len(chosen.values) > 1:
+        _require_no_numbered_owner(chosen, steps, moments)
+    for owner, rows in (groups or {None: range(len(steps))}).items():
+        ordered = [rows[position] for position in times.in_order([moments[row] for row in rows])]
+        place = int(lines[rows[0]]) if groups else 1
+        yield Series(place, owner, steps[ordered], [labels[row] for row in ordered])
 
 
 def _first_array(chosen: Chosen) -> NDArray[Any]:
@@ -113,12 +123,26 @@ def _with_empty_lines(steps: NDArray[Any], lines: NDArray[Any], first_line: int 
     return spread
 
 
-def _stacked_series(keys: list[tuple[str | None, str | None]]) -> dict[str | None, list[int]]:
-    """The rows of each owner, if it takes both the owner and the time to tell the rows apart."""
-    if len({time for _, time in keys}) == len(keys) or len(set(keys)) < len(keys):
-        return {}
+def _are_stacked(owners: Sequence[Any], moments: list[str]) -> bool:
+    """Whether it takes both the owner and the time to tell the rows apart, but for a few repeated rows."""
+    distinct = len(set(zip(owners, moments, strict=True)))
+    return distinct > len(set(moments)) and distinct >= (1 - MOST_REPEATED) * len(moments)
+
+
+def _rows_by_owner(owners: list[str | None]) -> dict[str | None, Sequence[int]]:
+    """Nothing if all rows have one owner, or if most owners have one row and so are keys of rows."""
     groups = defaultdict(list)
-    for row, (owner, _) in enumerate(keys):
+    for row, owner in enumerate(owners):
         groups[owner].append(row)
-    # Where most owners have one row, they are keys of rows, and some time just came twice.
-    return groups if 2 * len(groups) <= len(keys) else {}
+    return dict(groups) if 1 < len(groups) <= len(owners) / 2 else {}
+
+
+def _require_no_numbered_owner(chosen: Chosen, steps: NDArray[Any], moments: list[str]) -> None:
+    """Refuse to take a column for a channel if each of its few numbers comes once at most times."""
+    distinct_times = len(set(moments))
+    if not 1 < distinct_times < len(moments):
+        return
+    for column, numbers in zip(chosen.values, steps.T.tolist(), strict=False):
+        owners = len(set(numbers))
+        if owners * distinct_times < 2 * len(moments) and _are_stacked(numbers, moments):
+            raise doubts.label_or_value(column, "the numbers of several series")
