@@ -27,6 +27,7 @@ from fmindex.ingest.tables import files, unusable
 from fmindex.ingest.tables.loading import Loaded, load_files
 from fmindex.ingest.tables.target import Target
 from fmindex.metrics.python_function import PythonMetric
+from fmindex.pages import counted
 from fmindex.store.definitions import catalog
 from fmindex.store.session import connected
 
@@ -130,6 +131,7 @@ def _report(name: str, loaded: Loaded, prune: bool, as_json: bool) -> None:
         "passed_over_by_suffix": loaded.passed_over,
         "unusable": [group._asdict() for group in loaded.unusable],
     }
-    output.result(as_json, record, f"{name}: read {loaded.added:,} files into {loaded.rows:,} rows{others}.")
+    read = f"{counted(loaded.added, 'file')} into {counted(loaded.rows, 'row')}"
+    output.result(as_json, record, f"{name}: read {read}{others}.")
     if loaded.unusable:
         output.say(f"fmindex: {output.shown(unusable.sentence(loaded.unusable))}")

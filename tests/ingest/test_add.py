@@ -8,6 +8,7 @@ import pytest
 
 import fmindex
 from fmindex.ingest.encoders import image
+from fmindex.ingest.recipe import Recipe
 from fmindex.ingest.tables import files
 from tests.database import grid_points, l2, nearest_of
 from tests.files import picture, save_pictures, save_tune
@@ -171,3 +172,10 @@ def test_texts_are_documents_too_and_later_ones_join_them(db):
     assert {match.key for match in index.within(db.engine, "Lung", 0.01)} == {2, 3, 4}
     with pytest.warns(UserWarning, match="1 with no word that the concepts know, such as key 5"):
         fmindex.add(db.engine, "ix", ["the"])
+
+
+def test_the_file_that_word_keeps_beside_an_open_one_is_not_listed(tmp_path):
+    for name in ("letter.docx", "~$letter.docx"):
+        (tmp_path / name).touch()
+    listing = files.listing([tmp_path], Recipe("document"))
+    assert [Path(file.path).name for file in listing.files] == ["letter.docx"]

@@ -51,7 +51,7 @@ def of_picture(picture: Image.Image) -> Bits:
 
 def _on_backdrop(pixels: Planes) -> Planes:
     """The colours on white, as on a page. If white hides much of the outline, on black or on grey."""
-    colours, alpha = pixels[:3], pixels[3:] / 255
+    colours, alpha = pixels[:3], pixels[3:] / np.float32(255)
     if alpha.min() == 1:
         return colours
     outline = _steps(alpha)

@@ -17,6 +17,7 @@ from fmindex.ingest.recipe import Recipe, why_unreadable
 
 FILES_AT_ONCE = 16
 STARTING_WORKERS = 1.5  # seconds
+HIDDEN = (".", "~$")  # Word and Excel keep a file like ~$a.docx beside one that is open
 _ESCAPED_BYTE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
 
@@ -64,7 +65,7 @@ def listing(paths: Sequence[Path], recipe: Recipe) -> Listing:
         folders.append(path.resolve())
         for folder, inner, names in os.walk(folders[-1], onerror=skip):
             inner[:] = sorted(name for name in inner if not name.startswith("."))
-            shown = [Path(folder, name) for name in sorted(names) if not name.startswith(".")]
+            shown = [Path(folder, name) for name in sorted(names) if not name.startswith(HIDDEN)]
             found |= (taken := dict.fromkeys(filter(recipe.takes, shown)))
             passed_over.update(stored_path(it.suffix).lower() for it in shown if it not in taken)
     files = []

@@ -82,6 +82,7 @@ class Target:
         with self._suited(recipe, Survey.of(values)) as (connection, table):
             table.forget(connection, paths)
             yield connection, table
+            self._refresh(connection)  # the caller may have stored another recipe
 
     def write(
         self, batches: Batches, path: str | None = None, stamp: str | None = None, keep_ids: bool = False
@@ -124,7 +125,8 @@ class Target:
                     self._look_up(connection)
                     continue
                 yield connection, table
-                self._refresh(connection)
+                if self.table is None:
+                    self._look_up(connection)
             break
         assert self.table is not None
         found_columns = self.table.recipe.found_columns or recipe.found_columns
