@@ -216,6 +216,7 @@ def test_lines_with_one_comma_may_be_one_series(read):
     with pytest.raises(fmindex.InputError, match="--decimal ,"):
         read(content)
     assert read(content, decimal=",") == [(1, None, [21.5, 20.5, 22.5] * 2)]
+    assert read(content, by_column=False)[0] == read(content.replace(",", ";"))[0] == (1, None, [21, 5])
 
 
 def test_an_array_of_one_column_is_one_series(tmp_path):

@@ -82,11 +82,8 @@ def are_channels(values: list[Column], labels: list[Column]) -> bool:
     if all(map(names.is_period, headings)) or len(values[0].places) == 1:
         return False
     if not any(headings):
-        if len(values) == 2 and not labels and len(values[0].places) >= FEWEST_RISING:
-            raise InputError(
-                "Its lines may be series of two steps, the steps of two channels, or numbers like 1,5: "
-                "pass --by-row, --by-column or --decimal ,"
-            )
+        if not labels:
+            _require_no_split_numbers(values)
         if not has_time:
             return False
     elif has_time:
@@ -101,6 +98,17 @@ def are_channels(values: list[Column], labels: list[Column]) -> bool:
         f"Each row may be a series, or the columns {values[0]} to {values[-1]} may be the channels of one: "
         "pass --by-row or --by-column."
     )
+
+
+def _require_no_split_numbers(values: list[Column]) -> None:
+    """A series of two steps is rare, so many lines like 21,5 are likelier to be one column."""
+    first = values[0]
+    if len(values) != 2 or len(first.places) < FEWEST_RISING or not all(map(_is_whole, values)):
+        return
+    if first.mark and first.mark.may_have_split_numbers and _numbers(values[1]).min() >= 0:
+        raise InputError(
+            "Its lines may be numbers like 21,5, or series of two steps: pass --decimal , or --by-row."
+        )
 
 
 def label_or_value(column: Column, what: str) -> InputError:

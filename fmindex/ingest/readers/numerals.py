@@ -65,6 +65,7 @@ class DecimalMark:
 
     def __init__(self, given: str | None, separator: str | None) -> None:
         self._settled = given
+        self.may_have_split_numbers = given is None and separator == ","
         # Files with semicolons come from places where 1.234 may be a thousand and more.
         self._doubtful_marks = ".," if separator == ";" else ","
 
