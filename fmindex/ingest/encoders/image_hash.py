@@ -54,22 +54,27 @@ def _on_backdrop(pixels: Planes) -> Planes:
     colours, alpha = pixels[:3], pixels[3:] / np.float32(255)
     if alpha.min() == 1:
         return colours
-    outline = _steps(alpha)
+    outline = _steps(alpha[0])
+    least_steps, most_hidden = VISIBLE * outline, MOST_HIDDEN_OUTLINE * outline.sum()
     hidden_and_colours = []
     for backdrop in BACKDROPS:
         flattened = colours * alpha
         flattened += backdrop * (1 - alpha)
-        hidden = outline @ (_steps(flattened) < VISIBLE * outline)
-        if hidden <= MOST_HIDDEN_OUTLINE * outline.sum():
-            return flattened
+        # An outline is hidden where no channel shows it. Mostly, the first channel shows enough of it.
+        is_hidden = np.ones(len(outline), bool)
+        for channel in flattened:
+            is_hidden &= _steps(channel) < least_steps
+            hidden = outline @ is_hidden
+            if hidden <= most_hidden:
+                return flattened
         hidden_and_colours.append((hidden, flattened))
     return min(hidden_and_colours, key=lambda pair: pair[0])[1]
 
 
-def _steps(pixels: Planes) -> NDArray[np.float32]:
-    """The difference between each two neighbouring pixels, in the channel where it is largest."""
-    down, across = pixels[:, 1:] - pixels[:, :-1], pixels[..., 1:] - pixels[..., :-1]
-    return np.concatenate([abs(steps).max(axis=0).ravel() for steps in (down, across)])
+def _steps(channel: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The difference between each two neighbouring pixels."""
+    down, across = channel[1:] - channel[:-1], channel[:, 1:] - channel[:, :-1]
+    return abs(np.concatenate([down.ravel(), across.ravel()]))
 
 
 def _small_subject(colours: Planes) -> tuple[int, int, int, int] | None:
@@ -89,7 +94,7 @@ def _small_subject(colours: Planes) -> tuple[int, int, int, int] | None:
 
 
 def _of_colours(colours: Planes) -> Bits:
-    greys = (LUMA @ colours.reshape(3, -1)).reshape(colours.shape[1:])
+    greys = np.einsum("c,cyx->yx", LUMA, colours)
     coarse = _coarse(greys)
     deviation = coarse.std()
     if deviation < CLEAR_GREYS:
