@@ -179,3 +179,14 @@ def test_the_file_that_word_keeps_beside_an_open_one_is_not_listed(tmp_path):
         (tmp_path / name).touch()
     listing = files.listing([tmp_path], Recipe("document"))
     assert [Path(file.path).name for file in listing.files] == ["letter.docx"]
+
+
+def test_a_remembered_encoding_is_told_and_can_be_overruled(db, tmp_path, caplog):
+    for name, encoding in (("a", "cp1252"), ("b", "cp1252"), ("c", "utf-8")):
+        (tmp_path / f"{name}.txt").write_text("café\n", encoding)
+    fmindex.add(db.engine, "ix", tmp_path / "a.txt", encoding="cp1252")
+    with caplog.at_level("INFO", "fmindex"):
+        fmindex.add(db.engine, "ix", tmp_path / "b.txt")
+        fmindex.add(db.engine, "ix", tmp_path / "c.txt", encoding="utf-8")
+    assert caplog.text.count("Text is read as") == caplog.text.count("read as cp1252") == 1
+    assert db.sql("SELECT value FROM ix") == [("café",)] * 3

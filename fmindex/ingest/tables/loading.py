@@ -56,6 +56,9 @@ def load_files(
     unchanged = len(listing.files) - len(due)
     if unchanged:
         _tell_unused_options(target, unchanged)
+    if due and target.recipe.encoding and "encoding" not in target.options:
+        # Most encodings decode any bytes, so a file in another one would give no error.
+        log.info("Text is read as %s, as at first. For another, pass --encoding.", target.recipe.encoding)
     unnamed = []
     if renews:
         log.info('An older release made the values of "%s", so all its rows are renewed.', target.name)
