@@ -4,7 +4,6 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
-from itertools import count
 from typing import Any, NamedTuple, Self
 
 from sqlalchemy import Connection
@@ -104,15 +103,8 @@ class Table(NamedTuple):
                 copy.write_row((path, self._encoded(value), stamp))
 
     def write_rows(
-        self,
-        connection: Connection,
-        batch: Batch,
-        path: str | None,
-        stamp: str | None,
-        ids: Iterator[int] | None = None,
+        self, connection: Connection, batch: Batch, path: str | None, stamp: str | None, ids: Iterator[int]
     ) -> None:
-        """Without `ids`, the keys count on from the table's last."""
-        ids = ids or count(self.next_id(connection))
         with self._copy(connection, ["int8", "text", "text", "int8"]) as copy:
             for place, label, value in zip(*batch, strict=True):
                 copy.write_row((next(ids), label, path, place, self._encoded(value), stamp))
