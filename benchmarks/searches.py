@@ -71,7 +71,7 @@ def embeddings(db: Database) -> None:
 def words(db: Database) -> None:
     rows, queries, lines = data.words(), data.misspellings()[:QUERIES], []
     contest = Contest(db, jobs.strings(rows, queries))
-    for radius in (1, 2, None):
+    for radius in (1, 2, 3, None):
         contest.job = jobs.strings(rows, queries, radius)
         result = contest.within(radius) if radius else contest.nearest()
         gain = timing.times_faster(result["RapidFuzz"].median, result["Python"].median)
