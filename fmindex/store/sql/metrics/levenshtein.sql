@@ -12,7 +12,9 @@
 
 {% macro from_public(query) %}{{ compared(query) }}{% endmacro %}
 
-{% macro upper_bound(value, query) %}length({{ compared(value) }}) + length({{ query }}){% endmacro %}
+{# A statement that is written from a model alone uses this, so it must hold whether or not the value is lowered.
+   Lowering can add characters, but never makes more than two of a byte. #}
+{% macro upper_bound(value, query) %}2 * octet_length({{ value }}::text)::int8 + length({{ query }}){% endmacro %}
 
 {% macro functions() %}
 {% set a = compared("a") %}
