@@ -18,7 +18,8 @@
    is a further test of images. If its images are no cubes, it gives all that has a default below.
 
    `pieces_sql` is pieces/NAME.sql. It gives `pieces`, which selects each piece of a value with its word, and `declare`
-   and `list`, which make the body of the function "listed". #}
+   and `list`, which make the body of the function "listed". It may give `members` and `column_source`, for the bit
+   columns of pieces/columns.sql. #}
 {% set metric_sql, mapping_sql, pieces_sql = {}, {}, none %}
 {% if metric.in_sql %}
     {% import "metrics/" ~ metric.template ~ ".sql" as imported_metric with context %}

@@ -5,6 +5,7 @@
 {% include "shared/vectors.sql" %}
 {% include "shared/strings.sql" %}
 {% include "shared/sets.sql" %}
+{% include "shared/columns.sql" %}
 {% include "shared/encode.sql" %}
 {% include "shared/trust.sql" %}
 {% include "shared/describe.sql" %}

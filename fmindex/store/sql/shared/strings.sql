@@ -1,5 +1,3 @@
-{% include "shared/columns.sql" %}
-
 {# Edit distance past fuzzystrmatch's 255 characters; above `most`, some number above `most`.
 
    Myers' bit-parallel method (1999), over bands of 62 rows of the table. `steps` holds the differences along
