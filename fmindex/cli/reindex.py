@@ -15,6 +15,7 @@ from fmindex.cli import options, output
 from fmindex.cli.options import AnyName, Dsn, Imports, Json, Scheduler
 from fmindex.errors import BusyError, InputError, ServerError, one_line
 from fmindex.metrics.python_function import PythonMetric
+from fmindex.pages import counted
 from fmindex.store.definitions import catalog
 from fmindex.store.indexing import runs
 from fmindex.store.session import connected
@@ -127,9 +128,10 @@ def reindex_one(engine: Engine, index: fmindex.Index, as_json: bool, quiet: bool
         done = index.reindex(engine, progress=progress, **how)
     taken = round(time.perf_counter() - start, 2)
     if done.refitted_because:
-        sentence = f"fitted and indexed {done.rows:,} rows in {taken} s ({done.refitted_because})"
+        sentence = f"fitted and indexed {counted(done.rows, 'row')} in {taken} s ({done.refitted_because})"
     else:
-        sentence = f"indexed {done.rows:,} changed rows in {taken} s" if done.rows else "nothing is due"
+        changed = counted(done.rows, "changed row")
+        sentence = f"indexed {changed} in {taken} s" if done.rows else "nothing is due"
     if done.unusable:
         sentence += f"; {done.unusable:,} of them have no distance, and never match"
     if not quiet:

@@ -34,7 +34,7 @@ def test_an_index_from_create_to_drop(db, run):
     status = json.loads(run("status", "--json"))
     assert [status[column] for column in ("rows", "pending", "unusable", "scanning")] == [301, 1, 1, False]
     assert "use the index" in run("status", "ix")
-    assert "indexed 1 changed rows" in run("reindex")
+    assert "indexed 1 changed row in" in run("reindex")
     assert run("reindex", "ix") == "ix: nothing is due.\n"
     assert json.loads(run("reindex", "ix", "--full", "--json"))["rows"] == 300
     assert "revision" in run("upgrade")
