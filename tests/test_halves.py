@@ -42,6 +42,14 @@ def test_near_twins_and_outliers_are_found_at_their_very_distance(db, metric, le
     assert index.verify(db.engine).problems == []
 
 
+def test_an_index_whose_name_needs_escapes_gets_them_too(db):
+    points = grid_points(400, length=12)
+    fill(db, points, "halfvec")
+    explanation = db.index(name="50% 'off'", memory_mb=0).explain(db.engine, points[7], radius=0)
+    assert db.scalar(IMAGE_TYPE, "fmindex.\"50% 'off'$image\"") == "halfvec"
+    assert (explanation.matches, explanation.scanned_because) == ([(7, 0)], None)
+
+
 def test_rows_that_few_axes_describe_get_narrower_images_than_others(db):
     random, widths = np.random.default_rng(0), []
     for decay in (0.7, 0.99):

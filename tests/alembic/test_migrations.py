@@ -133,12 +133,13 @@ def test_a_migration_fits_nothing_and_the_index_answers_at_once(db, apply):
 
 
 ODD = """a"b'c\\d %s %{table} :y $body$ é"""
-DEFINED = """SELECT pg_get_functiondef(oid) FROM pg_proc WHERE proname ~ '^ix_' AND prosqlbody IS NOT NULL
+DEFINED = """SELECT pg_get_functiondef(oid) FROM pg_proc WHERE proname ~ '^ix[_$]' AND prosqlbody IS NOT NULL
     UNION ALL SELECT proname || pg_get_function_arguments(oid) || pg_get_function_result(oid)
-              FROM pg_proc WHERE proname ~ '^ix_'
-    UNION ALL SELECT pg_get_triggerdef(oid) FROM pg_trigger WHERE NOT tgisinternal
+              FROM pg_proc WHERE proname ~ '^ix[_$]'
+    UNION ALL SELECT replace(pg_get_triggerdef(oid), 'fmindex."ix$pending"'::regclass::oid::text, 'the log')
+              FROM pg_trigger WHERE NOT tgisinternal
     UNION ALL SELECT concat(attrelid::regclass, attname, atttypid, '/', attcollation) FROM pg_attribute
-              WHERE attrelid::regclass::text ~ '^fmindex.ix_' AND attname ~ '^(k[0-9]|value)$'
+              WHERE attrelid::regclass::text ~ '^fmindex."ix[$]' AND attname ~ '^(k[0-9]|value)$'
     UNION ALL SELECT concat(metric, table_schema, table_name, column_names, column_types)
               FROM fmindex.catalog ORDER BY 1"""
 
@@ -149,14 +150,14 @@ DEFINED = """SELECT pg_get_functiondef(oid) FROM pg_proc WHERE proname ~ '^ix_' 
         ("real[]", "metric='l2'", "{0.1,2}"),
         ("int[]", "metric='cosine'", "{1,2}"),
         ("vector(2)", "metric='l2'", "[0.1,2]"),
-        ("vector", "metric='cosine'", "[0.1,2]"),
+        ("halfvec", "metric='cosine'", "[0.1,2]"),
         ("varchar(9)", "metric='levenshtein'", "word"),
         ("real", "metric='gap', geometry='metric'", None),
         ("vector", "metric='gap', geometry='metric'", None),
     ],
 )
 def test_the_server_fills_in_offline_sql_as_python_would(db, kind, metric, value):
-    if "vector" in kind:
+    if "vec" in kind:
         db.add_pgvector()
     odd, key = (psycopg.sql.Identifier(name).as_string() for name in (ODD, ODD + "k"))
     db.sql(f"""CREATE SCHEMA {odd}; CREATE EXTENSION cube SCHEMA {odd};

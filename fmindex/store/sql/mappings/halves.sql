@@ -32,24 +32,26 @@ FROM (SELECT shape, numbers || '{}'::float8[] AS numbers FROM {{ ix.qualified("p
 UNION ALL SELECT 0, 1, {{ parameter.of("origin") }}
 {% endmacro %}
 
+{# The vectors are held in rows, since a caller may have no right to name their type, and %TYPE takes no escaped name. #}
 {% macro declare() %}
-    origin {{ ix.qualified("axis") }}.slice%TYPE := (SELECT a.slice FROM {{ ix.qualified("axis") }} a WHERE a.number = 0);
-    centred origin%TYPE := query;
+    origin {{ ix.qualified("axis") }}; centred {{ ix.qualified("axis") }};
     head_width int; has_height boolean; coordinates float8[]; length float8; step float8;
     in_head float8; in_image float8; total float8; squares_error float8; error float8;
 {% endmacro %}
 
 {% macro probe(point) %}
+    origin.slice := (SELECT a.slice FROM {{ ix.qualified("axis") }} a WHERE a.number = 0);
+    centred.slice := query;
     -- Outside these limits, float32 would overflow, or lose its digits.
-    IF greatest({{ ix.qualified("length") }}(centred), {{ ix.qualified("length") }}(origin)) > 1e36 OR terms[1] < 1e-25 THEN RETURN; END IF;
-    centred := {{ ix.qualified("centred") }}(centred, origin);
-    length := {{ ix.qualified("length") }}(centred) / terms[1];
+    IF greatest({{ ix.qualified("length") }}(centred.slice), {{ ix.qualified("length") }}(origin.slice)) > 1e36 OR terms[1] < 1e-25 THEN RETURN; END IF;
+    centred.slice := {{ ix.qualified("centred") }}(centred.slice, origin.slice);
+    length := {{ ix.qualified("length") }}(centred.slice) / terms[1];
     IF length > {{ farthest_half_query }} THEN RETURN; END IF;
     SELECT min(o.numbers[1]) FILTER (WHERE o.name = 'head_width'), bool_or(o.name = 'has_height' AND o.numbers[1] <> 0)
     INTO head_width, has_height FROM {{ ix.qualified("parameter") }} o WHERE o.name IN ('head_width', 'has_height');
     SELECT array_agg(c.x), coalesce(sum(c.x * c.x) FILTER (WHERE c.number < head_width), 0), coalesce(sum(c.x * c.x), 0), coalesce(sum(abs(c.x)), 0)
     INTO coordinates, in_head, in_image, total FROM (
-        SELECT a.number, {{ ix.qualified("product") }}(a.slice, centred) / terms[1] AS x
+        SELECT a.number, {{ ix.qualified("product") }}(a.slice, centred.slice) / terms[1] AS x
         FROM {{ ix.qualified("axis") }} a WHERE a.number > 0 ORDER BY a.number
     ) c;
     in_image := sqrt(greatest(length * length - in_image, 0));

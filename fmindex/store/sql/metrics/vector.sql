@@ -39,10 +39,10 @@
     END IF;
     IF {{ ix.value.is_half }} THEN
         DECLARE
-            as_column {{ ix.qualified("pivot") }}.value%TYPE;
+            stored {{ ix.qualified("pivot") }};
         BEGIN
-            as_column := query;
-            query := as_column::real[];
+            stored.value := query;
+            query := stored.value::real[];
         EXCEPTION WHEN numeric_value_out_of_range THEN
             problem := 'The query holds a number too large for the column: replace it.';
         END;
