@@ -9,7 +9,7 @@ VERSIONS ?= 14 15 16 17 18
 ON_THE_OLDEST = tests/production tests/store tests/test_access.py tests/test_freshness.py tests/test_index.py \
 	tests/test_bits_and_sets.py tests/test_values.py --ignore tests/production/test_cluster.py
 
-.PHONY: demo test test-versions bench pins
+.PHONY: demo test test-oldest test-versions bench pins
 
 demo: .venv/dev.installed
 	$(RUN) fmindex demo
@@ -20,7 +20,9 @@ test: $(TEST_GROUPS)
 	$(RUN) mypy
 	$(RUN) lint-imports --no-logo
 	$(PYTEST)
-	$(if $(FMINDEX_TEST_DSN),,FMINDEX_TEST_POSTGRES=14 $(PYTEST) $(ON_THE_OLDEST))
+
+test-oldest: $(TEST_GROUPS)
+	FMINDEX_TEST_POSTGRES=14 $(PYTEST) $(ON_THE_OLDEST)
 
 test-versions: $(TEST_GROUPS)
 	for version in $(VERSIONS); do FMINDEX_TEST_POSTGRES=$$version $(PYTEST) || exit; done

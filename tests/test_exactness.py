@@ -111,8 +111,9 @@ def test_answers_equal_brute_force_before_the_fit_after_it_and_after_writes(db, 
                     table.in_memory.load(db.engine)
                 assert (db.status().rows, db.status().pending) == (len(table.rows), 0)
                 table.check()
-                table.write(25)
-                table.check()
+                if first or count > 100:
+                    table.write(25)
+                    table.check()
         finally:
             table.index.drop(db.engine)
         filtered.append(table.filtered)

@@ -297,17 +297,10 @@ async def search(session: Session, other: AsyncSession) -> None:
 """
 
 
-def test_mypy_knows_what_a_search_yields(request):
-    command = [
-        sys.executable,
-        "-m",
-        "mypy",
-        "--config-file=",
-        "--strict",
-        "--follow-imports=silent",
-        "-c",
-        TYPED,
-    ]
+def test_mypy_knows_what_a_search_yields(request, tmp_path):
+    program = tmp_path / "typed.py"
+    program.write_text(TYPED)
+    command = [sys.executable, "-m", "mypy", program]  # strict, by the project's settings
     checked = subprocess.run(command, cwd=request.config.rootpath, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
 
