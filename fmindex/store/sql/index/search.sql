@@ -7,10 +7,15 @@
 {# A set operation hashes, where a join of two arrays of unknown length might compare all with all. #}
 {% macro listed(prefix) %}SELECT {{ p.unnested_keys(prefix) }} INTERSECT SELECT {{ p.unnested_keys("among_") }}{% endmacro %}
 
+{# The LIMIT cuts nothing. Without it the planner adds up both branches, and scans a table of some thousand rows. #}
+{% set counting_seeds -%}
+    SELECT {{ p.unnested_keys("seeds.") }} WHERE listed_rows IS NULL UNION ALL ({{ listed("seeds.") }}) LIMIT cardinality(seeds.k1)
+{%- endset %}
+
 {% macro find_candidates(for_nearest) %}
 {% call search_loop.candidates(for_nearest, are_few="listed_rows <= asked.few", seeds_per_row="seeds_per_row",
                                most_seeds="least(4 * asked.budget, listed_rows / 4)") -%}
-    {{ p.rows_by_key(p.source(), "SELECT " ~ p.unnested_keys("seeds.") ~ " WHERE listed_rows IS NULL UNION ALL (" ~ listed("seeds.") ~ ")") }}
+    {{ p.rows_by_key(p.source(), counting_seeds) }}
 {%- endcall %}
 {% endmacro %}
 
