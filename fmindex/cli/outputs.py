@@ -56,10 +56,12 @@ def require_harmless(
 
 def require_not_indexed(context: typer.Context, outputs: Iterable[Path | None], dsn: str | None) -> None:
     """For a command that needs no server: ask the one that is named, or the embedded one if it runs."""
-    from fmindex.embedded.server import Server
-
     existing = [output for output in outputs if output and _identity(output)]
-    if not existing or not (dsn or os.environ.get("FMINDEX_DSN") or Server().is_running()):
+    if not existing:
+        return
+    from fmindex.embedded.server import Server  # only a command that replaces a file should load it
+
+    if not (dsn or os.environ.get("FMINDEX_DSN") or Server().is_running()):
         return
     try:
         with connected(options.server(context, dsn), "list the indexed files") as connection:

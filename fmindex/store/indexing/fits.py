@@ -51,7 +51,8 @@ def load(connection: Connection, definition: Definition) -> StoredFit | None:
     parameters = {
         row.name: binary.vector(row.numbers).astype(float).reshape(row.shape)[()] for row in rows if row.name
     }
-    pivots = [decoder(connection, definition)(row.value) for row in rows if not row.name]
+    decode = decoder(connection, definition)
+    pivots = [decode(row.value) for row in rows if not row.name]
     if not parameters.keys() >= {field.name for field in fields(definition.mapping)}:
         return None
     mapping = definition.mapping.from_parameters(parameters)
