@@ -48,7 +48,7 @@ class VectorMetric(FixedLength):
 
 def total(terms: Floats) -> Floats:
     """Each row's sum, added in order as the server adds, so that both give the same last bit."""
-    return np.asarray(np.add.accumulate(terms, axis=1)[:, -1])
+    return np.asarray(np.add.accumulate(terms, axis=-1)[..., -1])
 
 
 def flushed(numbers: Floats, least: float) -> Floats:

@@ -31,6 +31,7 @@ from fmindex.search import arguments
 from fmindex.search.searcher import Searcher
 from fmindex.store.definitions import catalog
 from fmindex.store.definitions.definition import Definition, require_metric
+from fmindex.store.definitions.names import key_aliases
 from fmindex.store.searching import selects
 from fmindex.store.searching.selects import AnyResult, AnySelect, Condition, Request
 from fmindex.store.session import translate_errors
@@ -235,16 +236,14 @@ class ModelIndex[T]:
             self._loading[definition] = self._select_by_keys(definition)
         statement = self._loading[definition]
         columns = [keys] if len(self._keys) == 1 else zip(*keys, strict=True)
-        parameters: dict[str, Any] = dict(
-            zip(selects.key_aliases(len(self._keys)), map(list, columns), strict=True)
-        )
+        parameters: dict[str, Any] = dict(zip(key_aliases(len(self._keys)), map(list, columns), strict=True))
         rows = session.execute(statement if where is None else statement.where(where), parameters)
         for entity, place in rows.unique():
             loaded[place] = entity
         return loaded
 
     def _select_by_keys(self, definition: Definition) -> AnySelect:
-        aliases = selects.key_aliases(len(self._keys))
+        aliases = key_aliases(len(self._keys))
         sql = selects.rendered(definition, "index/statements.sql", "numbered_keys")
         sql = sql.bindparams(*(bindparam(alias, type_=selects.AsItIs()) for alias in aliases))
         keys = selects.as_subquery(sql, selects.untyped_columns(*aliases, "place"))

@@ -14,6 +14,7 @@ from fmindex import limits
 from fmindex.mapping import euclidean, halves, products, sums
 from fmindex.mapping.base import BOX_AXES, FAR, HEAD_AXES
 from fmindex.metrics import haversine, jaccard
+from fmindex.store.indexing import columns
 
 # Written as escapes, these cannot be taken for a quote, a dollar quote or a driver's placeholder.
 SPECIAL = re.compile(r"""["'\\%:\x00-\x1f]|\$(?=\d|\w*\$)""")
@@ -23,7 +24,6 @@ SHORTEST_IN_HALVES = 9  # shorter vectors can lie closer together than half prec
 CONSTANTS = {
     "format": FORMAT,
     "limits": limits,
-    "seed_growth": limits.SEED_GROWTH,
     "far": FAR,
     "head_axes": HEAD_AXES,
     "box_width": BOX_AXES,
@@ -32,6 +32,7 @@ CONSTANTS = {
     "height_floor": euclidean.HEIGHT_FLOOR,
     "widest": sums.WIDEST,
     "products": products,
+    "numbering": columns,
     "buckets": jaccard.BUCKETS,
     "diameter": haversine.DIAMETER,
 }

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fmindex.metrics.vector import LARGEST
+from fmindex.metrics.vector import LARGEST, flushed, total
 
 NUMBERS_AT_ONCE = 1 << 20
 SMALLEST = 1e-150  # anything less counts as 0, since PostgreSQL refuses a square that underflows
@@ -55,20 +55,11 @@ def normalised(rows: NDArray[Any]) -> NDArray[np.float64]:
     rows = np.asarray(rows, float)
     length = rows.shape[-1]
     with np.errstate(all="ignore"):
-        mean = _flushed(_total(rows)) / length
-        centred = _flushed(rows - mean)
-        deviation = np.sqrt(_total(centred * centred) / length)
+        mean = flushed(total(rows)[..., None], SMALLEST) / length
+        centred = flushed(rows - mean, SMALLEST)
+        deviation = np.sqrt(total(centred * centred)[..., None] / length)
         is_flat = (deviation == 0) | (rows == rows[..., :1]).all(axis=-1, keepdims=True)
         scaled = np.where(is_flat, 0.0, centred / deviation)
     is_normal = (abs(mean) < NORMAL_WITHIN) & (abs(deviation - 1) < NORMAL_WITHIN)
     is_usable = (abs(rows) <= LARGEST).all(axis=-1, keepdims=True)
     return np.where(is_usable & ~is_normal, scaled, rows)
-
-
-def _total(rows: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each row's sum, added in order as the server adds."""
-    return np.add.accumulate(rows, axis=-1)[..., -1:]
-
-
-def _flushed(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.where(abs(numbers) < SMALLEST, 0.0, numbers)

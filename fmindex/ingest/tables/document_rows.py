@@ -45,9 +45,13 @@ class DocumentRows:
             for path, stamp, words in files:
                 copy.write_row((path, stamp, json.dumps(words, ensure_ascii=False, separators=(",", ":"))))
 
-    def write_texts(self, places: Sequence[int], labels: Sequence[Any], texts: Sequence[str]) -> list[str]:
-        """Gives the new keys. No text column can hold NUL or a lone surrogate, and neither is in a word."""
-        first = run(self.connection, self._sql.next_id(self._name)).scalar_one()
+    def write_texts(
+        self, first: int, places: Sequence[int], labels: Sequence[Any], texts: Sequence[str]
+    ) -> list[str]:
+        """Gives the keys, from `first` on.
+
+        No text column can hold NUL or a lone surrogate, and neither is in a word.
+        """
         keys, types = range(first, first + len(texts)), ["int8", "int8", "text", "text"]
         with copying(self.connection, self._sql.copy_texts(self._name), types) as copy:
             for key, place, label, text in zip(keys, places, labels, texts, strict=True):

@@ -47,7 +47,8 @@ def load_texts(target: Target, blocks: Iterator[Block]) -> None:
             texts, *labels = block.columns
             if not all(isinstance(text, str) for text in texts):
                 raise InputError("A document is a str or a Path: pass those.")
-            keys += rows.write_texts(block.places, labels[0] if labels else [None] * len(texts), texts)
+            first = table.next_id(rows.connection)
+            keys += rows.write_texts(first, block.places, labels[0] if labels else [None] * len(texts), texts)
         Fitting(table, rows, target.recipe.concepts).place(keys, refit=False)
 
 

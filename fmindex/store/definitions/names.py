@@ -74,7 +74,7 @@ class Names(NamedTuple):
 
 
 def of_source(index: str, source: Source, has_half_images: bool) -> Names:
-    value, *keys = map(_of_column, _aliases(len(source.keys)), source.columns, strict=True)
+    value, *keys = map(_of_column, aliases(len(source.keys)), source.columns, strict=True)
     return Names(
         index,
         quote(source.schema, source.table),
@@ -91,7 +91,7 @@ def undescribed(index: str, width: int) -> Names:
     A placeholder is its number between two NULs, which no SQL holds. The table is the first.
     """
     columns = []
-    for place, alias in enumerate(_aliases(width)):
+    for place, alias in enumerate(aliases(width)):
         first = 2 + place * len(TABLE_FIELDS)
         fields = {field: f"\0{number}\0" for number, field in enumerate(TABLE_FIELDS, first)}
         fields["name"] = f'U&"{fields["name"]}"'
@@ -99,8 +99,13 @@ def undescribed(index: str, width: int) -> Names:
     return Names(index, "\0" + "1" + "\0", columns[0], columns[1:], is_described=False)
 
 
-def _aliases(width: int) -> list[str]:
-    return ["value", *(f"k{number}" for number in range(1, width + 1))]
+def key_aliases(width: int) -> list[str]:
+    return [f"k{number}" for number in range(1, width + 1)]
+
+
+def aliases(width: int) -> list[str]:
+    """What statements call the indexed column, and the columns of a key of this width."""
+    return ["value", *key_aliases(width)]
 
 
 def _of_column(alias: str, column: Column) -> ColumnNames:

@@ -40,8 +40,7 @@ def lock_schema(connection: Connection) -> None:
 
 def lock_to_create(connection: Connection) -> None:
     """The same, and check that the caller may make new tables here, and that they would harm nothing."""
-    sql = templates.fixed("install.sql")
-    run_script(connection, sql.lock_schema() + sql.require_unpublished() + sql.require_right_to_create())
+    run_script(connection, templates.fixed("install.sql").lock_to_create())
 
 
 def upgrade_script(always: bool) -> str:

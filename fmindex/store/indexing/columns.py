@@ -8,7 +8,7 @@ from fmindex.mapping.base import Integers
 from fmindex.mapping.letters import code_points
 from fmindex.store import binary
 
-# These number the members of a string, as sql/pieces/levenshtein.sql does.
+# These number the members of a string, here and in sql/pieces/levenshtein.sql.
 LONGEST = 64
 FIRST_PAIR, PAIR_SLOTS, PAIR_FACTOR = 128, 509, 89
 FIRST_LETTER, LETTER_SLOTS = 1024, 128

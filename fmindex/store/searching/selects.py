@@ -29,6 +29,7 @@ from sqlalchemy.types import REAL, Double, NullType, TypeEngine
 
 from fmindex.errors import InputError
 from fmindex.store.definitions.definition import Declaration, Definition
+from fmindex.store.definitions.names import aliases, key_aliases
 from fmindex.store.values import as_text
 
 type Condition = ColumnElement[bool] | TextClause
@@ -60,7 +61,7 @@ class Request(NamedTuple):
 
 def filtered_rows(columns: Sequence[Any], tables: Sequence[Any], where: Condition | None) -> AnySelect:
     """`columns` are the value's and those of the key, from `tables`. Other tables must not multiply rows."""
-    names = ["value", *key_aliases(len(columns) - 1)]
+    names = aliases(len(columns) - 1)
     rows: AnySelect = select(*(own.label(name) for name, own in zip(names, columns, strict=True)))
     if where is None:
         return rows
@@ -148,10 +149,6 @@ def rendered(described: Declaration | Definition, template: str, macro: str, *op
 
 def untyped_columns(*names: str) -> list[ColumnClause[Any]]:
     return [column(name) for name in names]
-
-
-def key_aliases(width: int) -> list[str]:
-    return [f"k{number}" for number in range(1, width + 1)]
 
 
 class _Written(TextualSelect):

@@ -13,6 +13,7 @@ from fmindex.errors import InputError
 from fmindex.mapping.base import Probes
 from fmindex.store import values
 from fmindex.store.definitions.catalog import Entry
+from fmindex.store.definitions.names import key_aliases
 from fmindex.store.searching import selects
 from fmindex.store.searching.selects import AnyResult, Parameters, Request
 from fmindex.store.session import STREAMED_ROWS, in_transaction
@@ -45,7 +46,7 @@ class Statements:
     def __init__(self, entry: Entry) -> None:
         self._definition = entry.definition
         self._token = entry.token
-        self._aliases = selects.key_aliases(len(entry.definition.source.keys))
+        self._aliases = key_aliases(len(entry.definition.source.keys))
         self._key = values.key_decoder(entry.definition)
 
     def search(self, connection: Connection, request: Request) -> tuple[list[Match], Report]:

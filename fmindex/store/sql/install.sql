@@ -51,6 +51,12 @@ EXCEPTION WHEN OTHERS THEN
 END $extension$;
 {% endmacro %}
 
+{% macro lock_to_create() %}
+{{ lock_schema() }}
+{{ require_unpublished() }}
+{{ require_right_to_create() }}
+{% endmacro %}
+
 {% macro shared_functions(names) -%}
     SELECT p.oid::regprocedure FROM pg_proc p
     WHERE p.pronamespace = 'fmindex'::regnamespace AND p.proname = ANY ('{ {{ names | join(", ") }} }')

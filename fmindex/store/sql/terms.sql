@@ -58,7 +58,6 @@ ALTER TABLE {{ table }} ADD COLUMN {{ columns.content | name }} pg_catalog.{{ co
 
 {% macro copy_files(table) %}COPY {{ table }} (path, stamp, words) FROM STDIN (FORMAT binary){% endmacro %}
 {% macro copy_texts(table) %}COPY {{ table }} (id, place, label, text) FROM STDIN (FORMAT binary){% endmacro %}
-{% macro next_id(table) %}SELECT coalesce(max(id) + 1, 0) FROM {{ table }}{% endmacro %}
 
 {% macro keys(table, columns) %}
 SELECT d.{{ columns.key | name }}::text, d.{{ columns.content | name }} IS NOT NULL FROM {{ table }} d

@@ -23,9 +23,9 @@
         SELECT {{ first_seeds }}, NULL::bigint, NULL::float8{{ ", " ~ p.keys("asked.") if not metric.has_exact_filter }}
         WHERE probe.head IS NOT NULL AND asked.k > 0
         UNION ALL
-        SELECT {{ seed_growth }} * t.wanted, seeds.found_rows, {{ refine.kth(counted_seeds) }}{{ ", " ~ p.keys("seeds.") if not metric.has_exact_filter }}
+        SELECT {{ limits.SEED_GROWTH }} * t.wanted, seeds.found_rows, {{ refine.kth(counted_seeds) }}{{ ", " ~ p.keys("seeds.") if not metric.has_exact_filter }}
         FROM tries t, {{ ix.qualified("seeds") }}(probe.head, probe.image, t.wanted, asked.budget{{ plugins.piece_arguments("asked.query") }}) seeds
-        WHERE t.kth IS NULL AND ({{ seed_growth }} * t.found_rows < t.wanted) IS NOT TRUE
+        WHERE t.kth IS NULL AND ({{ limits.SEED_GROWTH }} * t.found_rows < t.wanted) IS NOT TRUE
           AND (t.found_rows IS NULL OR t.wanted <= {{ most_seeds }})
     )
     SELECT least(asked.radius, t.kth) AS radius, t.kth IS NOT NULL AS is_known, t.found_rows AS seeds{{ ", " ~ p.keys("t.") if not metric.has_exact_filter }}

@@ -56,9 +56,7 @@ IF described.problem IS NOT NULL THEN RAISE '%', described.problem; END IF;
 IF cardinality(described.column_names) <> {{ ix.keys | length + 1 }} THEN
     RAISE 'The primary key of "%" has several columns: name them with key=.', described.table_name;
 END IF;
-{{ install.lock_schema() }}
-{{ install.require_unpublished() }}
-{{ install.require_right_to_create() }}
+{{ install.lock_to_create() }}
 IF EXISTS (SELECT FROM fmindex.catalog WHERE name = {{ ix.name }}) THEN
     RAISE 'The index "%" exists: drop it, or pick another name.', {{ ix.name }};
 END IF;

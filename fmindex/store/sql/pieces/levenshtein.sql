@@ -6,7 +6,7 @@
 
 {# The members of a string are its length, its pairs of letters and its letters. store/indexing/columns.py is their twin.
    A string that is longer than `longest` has just one member, the length longest + 1. #}
-{% set longest = 64 %}
+{% set longest = numbering.LONGEST %}
 
 {# Which letters are there, and which twice. An edit sets at most one of these bits, and clears at most one. #}
 {% macro word(text) -%}
@@ -26,13 +26,13 @@ FROM (SELECT {{ levenshtein.compared(value) }}, {{ word(levenshtein.compared(val
 
 {# Both ends count as the letter 0. Pairs that hash alike are one member, which can only add to what strings share. #}
 {% macro letter_pairs(text) -%}
-    SELECT 128 + (ascii(substr({{ text }}, at, 1)) * 89 + ascii(substr({{ text }}, at + 1, 1))) % 509 FROM generate_series(0, length({{ text }})) at
+    SELECT {{ numbering.FIRST_PAIR }} + (ascii(substr({{ text }}, at, 1)) * {{ numbering.PAIR_FACTOR }} + ascii(substr({{ text }}, at + 1, 1))) % {{ numbering.PAIR_SLOTS }} FROM generate_series(0, length({{ text }})) at
 {%- endmacro %}
 
 {# The second "e" of a string is another member than the first. #}
 {% macro letters(text) -%}
-    SELECT 1024 + 128 * generate_series(0, count(*)::int - 1) + u.slot
-    FROM (SELECT ascii(unnest(string_to_array({{ text }} COLLATE "C", NULL))) % 128) u (slot) GROUP BY u.slot
+    SELECT {{ numbering.FIRST_LETTER }} + {{ numbering.LETTER_SLOTS }} * generate_series(0, count(*)::int - 1) + u.slot
+    FROM (SELECT ascii(unnest(string_to_array({{ text }} COLLATE "C", NULL))) % {{ numbering.LETTER_SLOTS }}) u (slot) GROUP BY u.slot
 {%- endmacro %}
 
 {% macro beginning(value) %}left({{ levenshtein.compared(value) }}, {{ longest + 1 }}){% endmacro %}
