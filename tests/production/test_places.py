@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -57,6 +58,12 @@ def assert_every_way_is_exact(db, engine):
     assert index.verify(engine).problems == []
 
 
+def is_listening(path):
+    """A socket's file exists a moment before it takes connections."""
+    with socket.socket(socket.AF_UNIX) as client:
+        return client.connect_ex(str(path)) == 0
+
+
 @contextmanager
 def pooler(server):
     program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
@@ -69,7 +76,7 @@ def pooler(server):
         as_nobody = ["-u", "nobody"] if account.is_root() else []
         with subprocess.Popen([program, "-q", *as_nobody, folder / "ini"]) as process:
             try:
-                until((folder / ".s.PGSQL.5432").exists)
+                until(lambda: is_listening(folder / ".s.PGSQL.5432"))
                 yield folder
             finally:
                 process.kill()
